@@ -1,0 +1,23 @@
+"""All assets for one settings file."""
+
+import warnings
+
+import dagster as dg
+
+from wildfire_pipeline.config import Config
+
+from .cubes import cube_assets
+from .occurrence import occurrence_assets
+from .partitions import Partitions
+from .project import Project
+
+
+def build_definitions(config: Config) -> dg.Definitions:
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        partitions = Partitions.of(config)
+        return dg.Definitions(
+            assets=[*cube_assets(config, partitions), *occurrence_assets(config, partitions)],
+            resources={"project": Project(config_path=str(config.path))},
+            # A process for each step would spend longer on imports than most steps spend on work.
+            executor=dg.in_process_executor,
+        )

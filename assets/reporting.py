@@ -1,0 +1,84 @@
+"""What a run tells Dagster about its days."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+import dagster as dg
+
+from wildfire_pipeline.days import describe_days
+
+from .partitions import partition_key
+
+Metadata = dict[str, Any]
+
+
+def picture(png: bytes) -> dg.MetadataValue:
+    return dg.MetadataValue.md(f"![map](data:image/png;base64,{base64.b64encode(png).decode()})")
+
+
+def table(rows: list[list[str]]) -> dg.MetadataValue:
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+@dataclass
+class DayReport:
+    """The days of one run of a daily asset, over all its regions."""
+
+    context: dg.AssetExecutionContext
+    done: dict[dg.MultiPartitionKey, Metadata] = field(default_factory=dict)
+    missing: dict[str, list[date]] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """One region's mistake does not hold up the others in the run."""
+        try:
+            yield
+        except dg.Failure as failure:
+            self.problems.append(str(failure.description))
+
+    def add(self, region: str, asked: list[date], built: dict[date, Metadata], missing: list[date]) -> None:
+        for day in sorted(set(asked) - set(missing)):
+            self.done[partition_key(region, day)] = built.get(day, {"status": "outside the region's dates"})
+        if missing:
+            self.missing[region] = missing
+            self.context.log.warning(f"{region}: the inputs do not give {describe_days(missing)}")
+
+    def events(self) -> Iterator[dg.AssetMaterialization | dg.MaterializeResult]:
+        """Only built days are marked, except in a backfill that would otherwise wait for the others for ever."""
+        if not self.problems and (not self.missing or self._backfill_goes_on()):
+            gaps = {partition_key(region, day) for region, days in self.missing.items() for day in days}
+            for key, metadata in (self.done | {key: {"status": "missing"} for key in gaps}).items():
+                self.context.add_asset_metadata(metadata, partition_key=key)
+            yield dg.MaterializeResult()
+            return
+        for key, metadata in self.done.items():
+            yield dg.AssetMaterialization(self.context.asset_key, partition=key, metadata=metadata)
+        if self.problems:
+            raise dg.Failure("\n".join(self.problems), allow_retries=False)
+
+    def _backfill_goes_on(self) -> bool:
+        backfill_id = self.context.run.tags.get("dagster/backfill")
+        backfill = self.context.instance.get_backfill(backfill_id) if backfill_id else None
+        selected = {key.to_user_string() for key in (backfill.asset_selection or ())} if backfill else set()
+        own = self.context.asset_key.to_user_string()
+        return own.endswith("_cube") and any(not name.endswith("_cube") for name in selected)
+
+    def completeness(self) -> dg.AssetCheckResult:
+        return dg.AssetCheckResult(
+            check_name="no_missing_days",
+            passed=not self.missing,
+            severity=dg.AssetCheckSeverity.WARN,
+            metadata={region: describe_days(days) for region, days in self.missing.items()},
+        )
+
+
+def completeness_check(asset: str) -> dg.AssetCheckSpec:
+    return dg.AssetCheckSpec(
+        "no_missing_days", asset=asset, description="The inputs gave every day that was asked for."
+    )

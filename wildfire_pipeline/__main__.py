@@ -1,0 +1,3 @@
+from wildfire_pipeline.cli.main import main
+
+main()

@@ -1,0 +1,94 @@
+"""The project's Dagster instance, and runs launched from the command line."""
+
+import os
+import sqlite3
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import date
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wildfire_pipeline.config import Config
+from wildfire_pipeline.errors import WildfireError
+
+if TYPE_CHECKING:
+    import dagster as dg
+
+REGION_TAG = "wildfire/command_line_region"
+NO_LOG_FILES = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+
+
+def prepare_environment(config: Config) -> Path:
+    """Point Dagster at the project, and return its home: DAGSTER_HOME, or .dagster beside the settings."""
+    home = Path(os.environ.get("DAGSTER_HOME") or config.path.parent / ".dagster").expanduser().absolute()
+    if not (home / "dagster.yaml").exists():
+        home.mkdir(parents=True, exist_ok=True)
+        (home / "dagster.yaml").write_bytes((files("wildfire_assets") / "dagster.yaml").read_bytes())
+    # One "planned" event a run in place of one a partition halves the cost of a backfill.
+    os.environ["DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"] = "1"
+    return home
+
+
+@contextmanager
+def event_log_held_open(home: Path) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite rewrites its log whenever the last connection closes."""
+    with ExitStack() as stack:
+        for database in home.glob("history/runs/index.db"):
+            stack.enter_context(closing(sqlite3.connect(database))).execute("select count(*) from sqlite_master")
+        yield
+
+
+class Launcher(ExitStack):
+    """Materializes a region's assets in this process. Dagster is not even imported if there is nothing to do."""
+
+    def __init__(self, config: Config, region: str) -> None:
+        super().__init__()
+        self.config, self.region, self.launched = config, region, False
+
+    @cached_property
+    def instance(self) -> "dg.DagsterInstance":
+        import dagster as dg
+
+        home = prepare_environment(self.config)
+        instance = dg.DagsterInstance.from_ref(
+            dg.InstanceRef.from_dir(str(home), overrides={"compute_logs": NO_LOG_FILES})
+        )
+        self.enter_context(instance)
+        # The caller holds the region's lock, so an unfinished run of this command is one that was killed.
+        unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+        for run in instance.get_runs(dg.RunsFilter(tags={REGION_TAG: self.region}, statuses=unfinished)):
+            instance.report_run_failed(run, "The `wildfire run` that started this run was stopped.")
+        instance.all_asset_keys()  # Creates the event log.
+        self.enter_context(event_log_held_open(home))
+        return instance
+
+    @cached_property
+    def definitions(self) -> "dg.Definitions":
+        from wildfire_assets.catalog import build_definitions
+
+        return build_definitions(self.config)
+
+    def materialize(self, asset: str, first: date | None = None, last: date | None = None) -> None:
+        import dagster as dg
+
+        self.launched = True
+        tags = {REGION_TAG: self.region}
+        if first:
+            tags["dagster/asset_partition_range_start"] = f"{first}|{self.region}"
+            tags["dagster/asset_partition_range_end"] = f"{last}|{self.region}"
+        try:
+            with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+                self.definitions.resolve_implicit_global_asset_job_def().execute_in_process(
+                    run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                    instance=self.instance,
+                    asset_selection=[dg.AssetKey(asset)],
+                    partition_key=None if first else self.region,
+                    tags=tags,
+                )
+        except dg.Failure as failure:
+            raise WildfireError(failure.description) from None
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None

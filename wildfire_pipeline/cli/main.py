@@ -1,0 +1,118 @@
+"""The `wildfire` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import logging
+import sys
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wildfire_pipeline.errors import WildfireError
+
+app = typer.Typer(
+    help="From raw weather, satellite and fire data to wildfire forecasts. Settings are in wildfire.toml, "
+    "found in the working folder or through WILDFIRE_CONFIG.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _iso_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date. Write it as 2023-01-31.") from None
+
+
+def _date_option(name: str, meaning: str) -> typer.models.OptionInfo:
+    return typer.Option(name, parser=_iso_date, metavar="DATE", help=meaning)
+
+
+RegionName = Annotated[str, typer.Argument(metavar="REGION", help="A region of wildfire.toml.")]
+
+
+@app.command()
+def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("wildfire-demo")) -> None:
+    """Build a simulated region in DIR and run every product on it."""
+    from wildfire_pipeline.cli.demo import run_demo
+
+    run_demo(folder)
+
+
+@app.command()
+def init(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Letters, digits, - and _.")],
+    start: Annotated[date, _date_option("--start", "The first day of the region's history.")],
+    bbox: Annotated[str | None, typer.Option(metavar="W,S,E,N", help="A box in degrees.")] = None,
+    boundary: Annotated[Path | None, typer.Option(metavar="FILE", help="A vector file of the region.")] = None,
+    end: Annotated[date | None, _date_option("--end", "The last day. Leave out to follow the present.")] = None,
+) -> None:
+    """Add a region to wildfire.toml."""
+    from wildfire_pipeline.cli.init import add_region
+
+    add_region(name, start, end, bbox, boundary)
+
+
+@app.command()
+def inspect(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Say what a provider's file holds, or why it cannot be used."""
+    from wildfire_pipeline.cli.inspect import inspect_files
+
+    raise typer.Exit(0 if inspect_files(files, as_json) else 1)
+
+
+@app.command()
+def run(
+    region: RegionName,
+    first: Annotated[date | None, _date_option("--from", "The first day to forecast.")] = None,
+    last: Annotated[date | None, _date_option("--to", "The last day to forecast.")] = None,
+) -> None:
+    """Build what is missing, then forecast each day of the range (default: the newest day possible)."""
+    from wildfire_pipeline.cli.run import run_region
+    from wildfire_pipeline.region import load_region
+
+    run_region(load_region(region), first, last)
+
+
+@app.command()
+def up(port: Annotated[int, typer.Option(min=1, max=65535, help="The UI's port.")] = 3000) -> None:
+    """Start the Dagster UI and daemon, on loopback."""
+    from wildfire_pipeline.cli.up import serve
+    from wildfire_pipeline.config import load_config
+
+    serve(load_config(), port)
+
+
+@app.command()
+def export(
+    region: RegionName,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new path ending in .zarr or .nc.")],
+    first: Annotated[date, _date_option("--from", "The first day.")],
+    last: Annotated[date, _date_option("--to", "The last day.")],
+    variable: Annotated[list[str] | None, typer.Option(help="Only this variable. May be repeated.")] = None,
+) -> None:
+    """Write a dense cube on the pixel grid, as Zarr or NetCDF."""
+    from wildfire_pipeline.cube.export import export_cube
+    from wildfire_pipeline.region import load_region
+
+    dense = export_cube(load_region(region), first, last, out, variable or ())
+    print(f"Wrote {out}: {len(dense.data_vars)} variables, {', '.join(f'{n} {dim}' for dim, n in dense.sizes.items())}")
+
+
+def main() -> None:
+    log = logging.getLogger("wildfire_pipeline")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="wildfire")
+    except WildfireError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        if not error.strerror:
+            raise
+        sys.exit(f"Error: {error.filename or 'wildfire'}: {error.strerror}.")

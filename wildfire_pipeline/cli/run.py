@@ -1,0 +1,133 @@
+"""`wildfire run`: launch each asset that has something to do, then forecast."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import filelock
+from rich.console import Console
+from rich.table import Table
+
+from wildfire_pipeline.cli.instance import Launcher
+from wildfire_pipeline.cube.asof import forecastable_days
+from wildfire_pipeline.cube.builder import raise_problems
+from wildfire_pipeline.cube.builders import builder_for
+from wildfire_pipeline.cube.inventory import source_files
+from wildfire_pipeline.cube.layout import Cube
+from wildfire_pipeline.days import DAY, day_range, describe_days, runs
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.products.occurrence import Forecaster, Scorer, read_scores
+from wildfire_pipeline.products.occurrence_model import Trainer
+from wildfire_pipeline.publish.rasters import forecast_key, pending_forecasts
+from wildfire_pipeline.publish.report import picture_path, report_path, score_table
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.samples.events import events_are_current
+from wildfire_pipeline.samples.table import SampleTable
+from wildfire_pipeline.variables import LAYER_SOURCES
+from wildfire_pipeline.work import log
+
+# Starting a run costs about as much as recording this many days that need nothing.
+DAYS_WORTH_A_RUN = 60
+
+
+def run_region(region: Region, first: date | None, last: date | None) -> None:
+    _check_range(region, first, last)
+    for source in region.settings.sources.enabled():
+        source_files(region, source)
+    lock = region.store.lock(f"run/{region.name}")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        log.info("%s: waiting for another `wildfire run` to finish", region.name)
+        lock.acquire()
+    with Launcher(region.config, region.name) as launcher:
+        launcher.callback(lock.release)
+        _build_cubes(region, launcher)
+        if "occurrence" not in region.settings.products:
+            return
+        _train(region, launcher)
+        days = _forecast(region, launcher, first, last)
+    if not launcher.launched:
+        log.info("%s: everything was up to date", region.name)
+    _print_results(region, days)
+
+
+def _check_range(region: Region, first: date | None, last: date | None) -> None:
+    if first and last and first > last:
+        raise WildfireError(f"--from {first} is after --to {last}. Swap them.")
+    earliest, latest = region.settings.start + DAY, region.last_day + DAY
+    if (first or last or earliest) > latest or (last or latest) < earliest:
+        raise WildfireError(f"{region.name} can be forecast from {earliest} to {latest}. Choose days in that range.")
+
+
+def _launch_days(launcher: Launcher, asset: str, days: Iterable[date]) -> None:
+    spans: list[list[date]] = []
+    for run in runs(days):
+        if spans and (run[0] - spans[-1][1]).days < DAYS_WORTH_A_RUN:
+            spans[-1][1] = run[-1]
+        else:
+            spans.append([run[0], run[-1]])
+    for first, last in spans:
+        log.info("%s: building %s, %s", launcher.region, asset, describe_days(day_range(first, last)))
+        launcher.materialize(asset, first, last)
+
+
+def _launch(launcher: Launcher, asset: str) -> None:
+    log.info("%s: building %s", launcher.region, asset)
+    launcher.materialize(asset)
+
+
+def _build_cubes(region: Region, launcher: Launcher) -> None:
+    enabled = region.settings.sources.enabled()
+    for source in (name for name in (*LAYER_SOURCES, "fires", "weather") if name in enabled):
+        builder = builder_for(region, source)
+        if source in LAYER_SOURCES:
+            if builder.pending() or builder.obsolete():
+                _launch(launcher, f"{source}_cube")
+            continue
+        _launch_days(launcher, f"{source}_cube", {*builder.pending(), *builder.obsolete(builder.all_days)})
+        raise_problems(builder.problems)
+        if missing := set(builder.all_days) - set(builder.group.days()):
+            log.warning("%s: the %s files do not give %s", region.name, source, describe_days(missing))
+
+
+def _train(region: Region, launcher: Launcher) -> None:
+    if not events_are_current(region):
+        _launch(launcher, "fire_events")
+    if SampleTable(region).pending():
+        _launch(launcher, "occurrence_samples")
+    for family in region.settings.models_of("occurrence"):
+        if not Trainer(region, family).is_current():
+            _launch(launcher, f"occurrence_{family}")
+    if not (Scorer(region).is_current() and report_path(region).exists()):
+        _launch(launcher, "occurrence_scores")
+
+
+def _forecast(region: Region, launcher: Launcher, first: date | None, last: date | None) -> list[date]:
+    possible = forecastable_days(Cube(region))
+    last = last or max(possible[-1], first or date.min)
+    asked = day_range(max(first or last, region.settings.start + DAY), min(last, region.last_day + DAY))
+    days = sorted(set(asked) & set(possible))
+    if not days:
+        raise WildfireError(
+            f"{describe_days(asked)} cannot be forecast: a forecast needs the weather and fires of the day before. "
+            f"The files allow {describe_days(possible)}."
+        )
+    _launch_days(launcher, "occurrence_forecast", pending_forecasts(Forecaster(region), days))
+    if skipped := set(asked) - set(days):
+        log.warning("%s: no forecast for %s: the day before is missing", region.name, describe_days(skipped))
+    return days
+
+
+def _print_results(region: Region, days: list[date]) -> None:
+    if scores := read_scores(region):
+        header, *rows = score_table(scores)
+        years = ", ".join(map(str, scores["test_years"]))
+        table = Table(*header, title=f"{region.title}: every cell and day of {years}")
+        for row in rows:
+            table.add_row(*row)
+        Console(markup=False).print(table)
+    earlier = f" (and {len(days) - 1} earlier days)" if len(days) > 1 else ""
+    print(f"Forecast: {region.store.path(forecast_key(region, days[-1]))}{earlier}")
+    print(f"Map:      {picture_path(region)}")
+    print(f"Scores:   {report_path(region).with_name('occurrence.json')}")
+    print(f"Report:   {report_path(region)}")

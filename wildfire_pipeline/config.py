@@ -1,0 +1,268 @@
+"""The settings in `wildfire.toml`."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from wildfire_pipeline.days import FIRST_DAY, LAST_DAY
+from wildfire_pipeline.errors import BadFile, WildfireError
+from wildfire_pipeline.providers import providers_of
+from wildfire_pipeline.variables import CROPLAND, LAND_COVER_CLASSES, URBAN, variables_of
+
+CONFIG_NAME = "wildfire.toml"
+# The first model of a product is its default.
+PRODUCT_MODELS = {"occurrence": ["xgboost"]}
+
+Day = Annotated[date, Field(gt=FIRST_DAY, lt=LAST_DAY)]
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+def _require_order(first: date | None, last: date | None) -> None:
+    if first and last and last < first:
+        raise ValueError(f"The end, {last}, is before the start, {first}. Swap or correct them.")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
+                cure = f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(cls.model_fields)}."
+                raise ValueError(f"`{key}` is not a setting here. {cure}")
+        return given
+
+
+class Source(Section):
+    provider: str = ""
+    files: Annotated[tuple[str, ...], OneOrMore] = ()
+    date_format: str | None = None
+
+
+class TableSource(Source):
+    columns: dict[str, str] = {}
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, name: str) -> str:
+        if name != "UTC" and not re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d", name) and name not in available_timezones():
+            raise ValueError(f'"{name}" is no time zone. Write a name such as "Asia/Kolkata", or "+05:30".')
+        return name
+
+
+class WeatherSource(TableSource):
+    max_distance_km: float = Field(200, gt=0)
+
+
+class FireSource(TableSource):
+    exclude_land_cover: Annotated[tuple[int, ...], OneOrMore] = (CROPLAND, URBAN)
+    start: Day | None = None
+    end: Day | None = None
+    gaps: tuple[tuple[Day, Day], ...] = ()
+
+    @field_validator("exclude_land_cover")
+    @classmethod
+    def _known_classes(cls, classes: tuple[int, ...]) -> tuple[int, ...]:
+        if not set(classes) <= set(LAND_COVER_CLASSES):
+            raise ValueError("Use IGBP class numbers from 1 to 17; cropland is 12 and towns are 13.")
+        return classes
+
+    @model_validator(mode="after")
+    def _ordered_dates(self) -> Self:
+        for first, last in [(self.start, self.end), *self.gaps]:
+            _require_order(first, last)
+        return self
+
+
+class LayerSource(Source):
+    variable: str | None = None
+    units: Literal["density", "count"] | None = None
+    delay_days: int | None = Field(None, ge=0, le=3650)
+
+
+class Sources(Section):
+    model_config = ConfigDict(validate_default=True)
+
+    weather: WeatherSource = WeatherSource()
+    fires: FireSource = FireSource()
+    terrain: LayerSource | None = LayerSource()
+    land_cover: LayerSource | None = LayerSource()
+    vegetation: LayerSource | None = LayerSource()
+    population: LayerSource | None = LayerSource()
+    evapotranspiration: LayerSource | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _expand(cls, given: Any, info: ValidationInfo) -> Any:
+        if given == "none" or (isinstance(given, dict) and given.get("provider") == "none"):
+            if info.field_name in ("weather", "fires"):
+                raise ValueError("Weather and fires are required, so this source cannot be turned off.")
+            return None
+        return {"provider": given} if isinstance(given, str) else given
+
+    @field_validator("*")
+    @classmethod
+    def _complete(cls, source: Source | None, info: ValidationInfo) -> Source | None:
+        if source is None:
+            return None
+        choices = providers_of(str(info.field_name))
+        source = source.model_copy(update={"provider": source.provider or choices[0]})
+        if source.provider not in choices:
+            raise ValueError(f'The provider "{source.provider}" does not serve this. Choose from {", ".join(choices)}.')
+        if isinstance(source, LayerSource) and source.provider != "modis":
+            names = [variable.name for variable in variables_of(str(info.field_name))]
+            names = names[:1] if info.field_name == "terrain" else names
+            if source.variable not in names and (source.variable or len(names) > 1):
+                raise ValueError(f"Say what the raster holds: set `variable` to one of {', '.join(names)}.")
+            source = source.model_copy(update={"variable": source.variable or names[0]})
+        return source
+
+    def enabled(self) -> dict[str, Source]:
+        return {name: source for name, source in self if source is not None}
+
+
+class RegionSettings(Section):
+    boundary: str | None = None
+    bbox: tuple[float, float, float, float] | None = None
+    start: Day
+    end: Day | None = None
+    utc_offset: int | None = Field(None, ge=-12, le=14)
+    products: Annotated[tuple[str, ...], OneOrMore] = ("occurrence",)
+    models: dict[str, Annotated[tuple[str, ...], OneOrMore]] = {}
+    validation_years: Annotated[tuple[int, ...], OneOrMore] = ()
+    test_years: Annotated[tuple[int, ...], OneOrMore] = ()
+    seed: int = Field(0, ge=0, lt=2**31)
+    simulated: bool = False
+    sources: Sources = Sources()
+
+    @field_validator("bbox")
+    @classmethod
+    def _real_box(cls, box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+        west, south, east, north = box
+        if west > east or max(abs(west), abs(east)) > 180:
+            raise ValueError(
+                "The order is west, south, east, north, with longitudes from -180 to 180. "
+                "A region cannot cross 180°: make one on each side."
+            )
+        if not (-90 <= south < north <= 90 and west < east):
+            raise ValueError("The order is west, south, east, north, with south below north, from -90 to 90.")
+        return box
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.boundary is None) == (self.bbox is None):
+            raise ValueError("Give either `boundary` (a file) or `bbox` (west, south, east, north).")
+        _require_order(self.start, self.end)
+        for product in (*self.products, *self.models):
+            if product not in PRODUCT_MODELS:
+                raise ValueError(f'There is no product "{product}". Choose from {", ".join(PRODUCT_MODELS)}.')
+            for model in self.models_of(product):
+                if model not in PRODUCT_MODELS[product]:
+                    choices = ", ".join(PRODUCT_MODELS[product])
+                    raise ValueError(f'{product} has no model "{model}". Choose from {choices}, or "all".')
+        if self.validation_years and self.test_years and max(self.validation_years) >= min(self.test_years):
+            raise ValueError("Every one of `validation_years` must come before `test_years`.")
+        return self
+
+    def models_of(self, product: str) -> list[str]:
+        chosen = list(self.models.get(product, ())) or PRODUCT_MODELS[product][:1]
+        return PRODUCT_MODELS[product] if chosen == ["all"] else chosen
+
+    @property
+    def fires_start(self) -> date:
+        return min(self.start, self.sources.fires.start or self.start)
+
+
+class Settings(Section):
+    store: str = "store"
+    regions: dict[str, RegionSettings] = {}
+
+    @field_validator("store")
+    @classmethod
+    def _local_store(cls, store: str) -> str:
+        if "://" in store:
+            raise ValueError("The store must be a folder on this machine.")
+        return store
+
+    @field_validator("regions")
+    @classmethod
+    def _plain_names(cls, regions: dict[str, RegionSettings]) -> dict[str, RegionSettings]:
+        for name in regions:
+            if not re.fullmatch(r"\w[\w-]{0,63}", name):
+                raise ValueError(f'"{name}" cannot name a region. Use up to 64 letters, digits, "-" and "_".')
+        return regions
+
+
+class Config(BaseModel):
+    """Settings, and the file that their paths are relative to."""
+
+    path: Path
+    settings: Settings
+
+    def resolve(self, relative: str) -> Path:
+        return self.path.parent / Path(relative).expanduser()
+
+    def region(self, name: str) -> RegionSettings:
+        if name not in self.settings.regions:
+            known = ", ".join(self.settings.regions) or "none"
+            raise BadFile(self.path, f'there is no region "{name}" (it has: {known}). Add it with `wildfire init`.')
+        return self.settings.regions[name]
+
+
+def config_path(path: str | Path | None = None) -> Path:
+    found = Path(path or os.environ.get("WILDFIRE_CONFIG") or CONFIG_NAME).expanduser().absolute()
+    return found / CONFIG_NAME if found.is_dir() else found
+
+
+def load_config(path: str | Path | None = None) -> Config:
+    found = config_path(path)
+    if not found.is_file():
+        raise WildfireError(
+            f"There is no {found}. Run `wildfire init`, change to its folder, or point WILDFIRE_CONFIG at it."
+        )
+    return parse_config(read_settings_text(found), found)
+
+
+def read_settings_text(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace")
+
+
+def parse_config(text: str, path: Path) -> Config:
+    try:
+        return Config(path=path, settings=Settings.model_validate(tomllib.loads(text)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadFile(path, f"this is not valid TOML in UTF-8: {error}. Correct that line.") from error
+    except ValidationError as error:
+        raise BadFile(path, " ".join(map(_sentence, error.errors()))) from error
+
+
+def _sentence(error: Mapping[str, Any]) -> str:
+    field = ".".join(map(str, error["loc"])) or "top level"
+    if error["type"] == "value_error":
+        return f"{field}: {error['ctx']['error']}"
+    if error["type"] == "missing":
+        return f"{field} is required: add it."
+    if error["type"].startswith("date"):
+        return f"{field}: {error['input']!r} is not a date. Write it as 2020-01-31."
+    return f"{field}: {error['msg']}, not {error['input']}."

@@ -1,0 +1,1 @@
+"""Zarr cubes: layout, regridding, writes and the as-of view."""

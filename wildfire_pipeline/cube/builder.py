@@ -1,0 +1,101 @@
+"""What all cube builders share: compare the files with the stamps, and build the difference."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from wildfire_pipeline.cube.layout import Cube
+from wildfire_pipeline.days import day_range
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.work import parallel_map
+
+MOST_PROBLEMS_SHOWN = 10
+
+
+@dataclass
+class Outcome:
+    """Of the days asked for: those now built, those of them written this time, and those still missing."""
+
+    built: list[date]
+    written: list[date]
+    missing: list[date]
+    problems: list[str]
+
+    def raise_problems(self) -> None:
+        raise_problems(self.problems)
+
+
+def raise_problems(problems: list[str]) -> None:
+    if problems:
+        distinct = list(dict.fromkeys(problems))
+        more = len(distinct) - MOST_PROBLEMS_SHOWN
+        raise WildfireError("\n".join(distinct[:MOST_PROBLEMS_SHOWN] + [f"…and {more} more."] * (more > 0)))
+
+
+class Builder(ABC):
+    # A fingerprint of the settings that shape the values.
+    recipe: int
+
+    def __init__(self, region: Region, source: str) -> None:
+        self.region, self.name = region, source
+        self.cube = Cube(region)
+        self.group = self.cube[source]
+        self.problems: list[str] = []
+
+    @abstractmethod
+    def inputs(self, days: list[date]) -> dict[date, int]:
+        """Those of the days that the files can give, each with a fingerprint of what it is made from."""
+
+    @abstractmethod
+    def blocks(self, days: list[date]) -> list[list[date]]:
+        """Split days into pieces of work that each fit in memory."""
+
+    @abstractmethod
+    def build_block(self, inputs: dict[date, int]) -> None: ...
+
+    @cached_property
+    def all_days(self) -> list[date]:
+        first = self.region.settings.fires_start if self.name == "fires" else self.region.settings.start
+        return day_range(first, self.region.last_day)
+
+    def _own(self, days: Iterable[date] | None) -> list[date]:
+        return self.all_days if days is None else sorted(set(days) & set(self.all_days))
+
+    def pending(self, days: Iterable[date] | None = None) -> dict[date, int]:
+        return {
+            day: inputs
+            for day, inputs in self.inputs(self._own(days)).items()
+            if (self.group.stamp(day) or ())[:2] != (self.recipe, inputs)
+        }
+
+    def obsolete(self, days: Iterable[date] | None = None) -> list[date]:
+        """Days built under other settings. Days whose files are merely gone are kept."""
+        built = set(self.group.days())
+        stamps = {day: self.group.stamp(day) for day in (built if days is None else built & set(days))}
+        return sorted(day for day, stamp in stamps.items() if stamp and stamp.recipe != self.recipe)
+
+    def build(self, days: Iterable[date] | None = None) -> Outcome:
+        days = None if days is None else list(days)
+        pending = self.pending(days)
+
+        def attempt(block: list[date]) -> None:
+            try:
+                self.build_block({day: pending[day] for day in block})
+            except WildfireError as error:
+                self.problems.append(str(error))
+
+        self.cube.create()
+        parallel_map(attempt, self.blocks(list(pending)), f"{self.region.name}: {self.name}")
+        if not self.problems:
+            for day in self.obsolete(days):
+                self.group.remove(day)
+        asked, built = self._own(days), set(self.group.days())
+        return Outcome(
+            [day for day in asked if day in built],
+            sorted(built & set(pending) - set(self.pending(pending))),
+            [day for day in asked if day not in built],
+            self.problems,
+        )

@@ -1,0 +1,179 @@
+"""One source's days in a cube. A day is whole, or it is plainly missing."""
+
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from enum import IntEnum
+from typing import NamedTuple
+
+import numcodecs
+import numpy as np
+from filelock import BaseFileLock
+
+from wildfire_pipeline.days import DAY, FIRST_DAY
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.store import Store, digest
+from wildfire_pipeline.variables import VARIABLES
+
+# A chunk is one whole field, so it is encoded here directly: Zarr's own machinery costs ten times the compression.
+CODEC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE, typesize=4)
+numcodecs.blosc.use_threads = False  # Threads order Blosc's blocks differently from run to run.
+LOCKS_PER_GROUP = 64
+
+
+class Status(IntEnum):
+    MISSING = 0
+    PROVISIONAL = 1
+    FINAL = 2
+
+
+class Stamp(NamedTuple):
+    """Fingerprints of the settings and files that a day was built from, and of what came out."""
+
+    recipe: int
+    inputs: int
+    content: int
+
+
+class OutOfRange(WildfireError):
+    pass
+
+
+def _index(day: date) -> int:
+    return (day - FIRST_DAY).days
+
+
+class Group:
+    def __init__(self, store: Store, prefix: str, shape: tuple[int, int], attachments: str) -> None:
+        self.store, self.prefix, self.shape, self.attachments = store, prefix, shape, attachments
+
+    def _field_key(self, name: str, day: date) -> str:
+        return f"{self.prefix}/{name}/c.{_index(day)}.0.0"
+
+    def _status_key(self, day: date) -> str:
+        return f"{self.prefix}/status/c.{_index(day)}"
+
+    def _stamp_key(self, day: date) -> str:
+        return f"{self.prefix}/stamp/c.{_index(day)}.0"
+
+    def _attachment_key(self, day: date) -> str:
+        return f"{self.attachments}/{day}.parquet"
+
+    def _listed(self, array: str) -> list[date]:
+        names = self.store.names(f"{self.prefix}/{array}")
+        return sorted(FIRST_DAY + int(name.split(".")[1]) * DAY for name in names if name.startswith("c."))
+
+    def days(self, variable: str | None = None) -> list[date]:
+        """The built days, or those among them that hold a variable."""
+        built = self._listed("status")
+        return sorted(set(built) & set(self._listed(variable))) if variable else built
+
+    def variables(self) -> list[str]:
+        names = set(self.store.names(self.prefix))
+        return [name for name in VARIABLES if name in names and self._listed(name)]
+
+    def status(self, day: date) -> Status:
+        stored = self.store.read(self._status_key(day))
+        return Status(stored[0]) if stored else Status.MISSING
+
+    def stamp(self, day: date) -> Stamp | None:
+        stored = self.store.read(self._stamp_key(day))
+        return Stamp(*struct.unpack("<3Q", stored)) if stored and len(stored) == 24 else None
+
+    def content(self, day: date) -> int:
+        stamp = self.stamp(day)
+        return stamp.content if stamp else 0
+
+    def write(
+        self, day: date, fields: Mapping[str, np.ndarray], status: Status, recipe: int, inputs: int, points: bytes = b""
+    ) -> None:
+        chunks = {name: chunk for name in sorted(fields) if (chunk := _encode(name, fields[name], day))}
+        stamp = Stamp(recipe, inputs, digest(int(status), points, *chunks, *chunks.values()))
+        with self._lock(day):
+            if self.content(day) != stamp.content or self.status(day) != status:
+                self._clear(day, keep=chunks)
+                for name, chunk in chunks.items():
+                    self.store.write(self._field_key(name, day), chunk)
+                if points:
+                    self.store.write(self._attachment_key(day), points)
+                self.store.write(self._status_key(day), bytes([status]))
+            self.store.write(self._stamp_key(day), struct.pack("<3Q", *stamp))
+
+    def note_missing(self, day: date, recipe: int, inputs: int) -> None:
+        """Remember that these files cannot give the day. What other files gave under the same settings stays."""
+        with self._lock(day):
+            old = self.stamp(day)
+            kept = old.content if old and old.recipe == recipe else 0
+            if not kept:
+                self._clear(day)
+            self.store.write(self._stamp_key(day), struct.pack("<3Q", recipe, inputs, kept))
+
+    def remove(self, day: date) -> None:
+        with self._lock(day):
+            self._clear(day)
+
+    def _clear(self, day: date, keep: Iterable[str] = ()) -> None:
+        # The stamp goes first and comes back last, so a killed write is always built again.
+        self.store.delete(self._stamp_key(day))
+        self.store.delete(self._status_key(day))
+        self.store.delete(self._attachment_key(day))
+        for name in (set(self.store.names(self.prefix)) & VARIABLES.keys()) - set(keep):
+            self.store.delete(self._field_key(name, day))
+
+    def _lock(self, day: date) -> BaseFileLock:
+        return self.store.lock(f"{self.prefix}/{_index(day) % LOCKS_PER_GROUP}")
+
+    def _read_whole(self, day: date, keys: Sequence[str]) -> list[bytes | None]:
+        def chunks() -> list[bytes | None]:
+            return [self.store.read(key) for key in keys] if self.status(day) else [None] * len(keys)
+
+        before = self.stamp(day)
+        found = chunks()
+        if before and self.stamp(day) == before:
+            return found
+        if before is None and not self.status(day):
+            return [None] * len(keys)
+        with self._lock(day):  # A writer got in between: wait for it.
+            return chunks()
+
+    def read(self, names: Sequence[str], days: Sequence[date]) -> dict[str, np.ndarray]:
+        """Arrays of (day, lat, lon). What is missing is NaN."""
+        fields = {name: np.empty((len(days), *self.shape), np.float32) for name in names}
+        for position, day in enumerate(days):
+            keys = [self._field_key(name, day) for name in names]
+            for name, key, chunk in zip(names, keys, self._read_whole(day, keys), strict=True):
+                if chunk is None:
+                    fields[name][position] = np.nan
+                    continue
+                try:
+                    CODEC.decode(chunk, fields[name][position])
+                except (RuntimeError, ValueError) as error:
+                    stamp = self.store.path(self._stamp_key(day))
+                    raise WildfireError(
+                        f"{self.store.path(key)} is damaged. Delete {stamp} and run again to rebuild {day}."
+                    ) from error
+        return fields
+
+    def field(self, name: str, day: date) -> np.ndarray:
+        return self.read([name], [day])[name][0]
+
+    def points(self, day: date) -> bytes | None:
+        return self._read_whole(day, [self._attachment_key(day)])[0]
+
+
+def _encode(name: str, values: np.ndarray, day: date) -> bytes | None:
+    variable = VARIABLES[name]
+    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if np.isnan(lowest):
+        return None
+    if lowest < variable.low - variable.step / 2 or highest > variable.high + variable.step / 2:
+        raise OutOfRange(
+            f"{name} runs from {lowest:g} to {highest:g} {variable.unit} on {day}, "
+            f"outside {variable.low:g} to {variable.high:g}"
+        )
+    rounded = np.multiply(values, 1 / variable.step, dtype="<f4", order="C")
+    np.rint(rounded, out=rounded)
+    rounded *= variable.step
+    rounded += 0  # Turns -0 into 0, so that equal values give equal bytes.
+    np.putmask(rounded, np.isnan(rounded), np.nan)
+    return bytes(CODEC.encode(rounded))

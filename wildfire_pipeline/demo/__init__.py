@@ -1,0 +1,1 @@
+"""A simulated region, written as provider files."""

@@ -1,0 +1,36 @@
+"""From a model's scores to probabilities at the natural fire rate."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import expit
+
+# A model that is no better than chance on validation must still not have its order reversed.
+LEAST_SLOPE = 0.05
+
+
+class Calibration(BaseModel):
+    """Platt scaling. It keeps the order of the scores, and two numbers cannot overfit one year."""
+
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(cls, log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
+        from scipy.optimize import minimize
+
+        scores, shares = log_odds.astype(float), weights / weights.sum(dtype=float)
+
+        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+            shifted = line[0] * scores + line[1]
+            error = shares * (expit(shifted) - labels)
+            return (shares * (np.logaddexp(0, shifted) - labels * shifted)).sum(), np.r_[
+                (error * scores).sum(), error.sum()
+            ]
+
+        best = minimize(loss, [1, 0], jac=True, bounds=[(LEAST_SLOPE, None), (None, None)], tol=1e-10)
+        return cls(slope=best.x[0], intercept=best.x[1])
+
+    def __call__(self, log_odds: np.ndarray) -> np.ndarray:
+        return expit(self.slope * log_odds.astype(float) + self.intercept).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Forecast rasters, pictures and the report."""

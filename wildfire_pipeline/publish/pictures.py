@@ -1,0 +1,68 @@
+"""Maps as PNG pictures."""
+
+import io
+import math
+
+import numpy as np
+import shapely
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection
+from matplotlib.colors import BoundaryNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from wildfire_pipeline.products.occurrence import Forecast
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.variables import LAND_COVER_CLASSES, SOURCE_GRIDS, VARIABLES
+
+# The same on every day, so that maps can be compared.
+PROBABILITY_BREAKS = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 1)
+MOST_PIXELS_ACROSS = 700
+
+
+def _draw(
+    region: Region, grid: str, values: np.ndarray, title: str, label: str, colours: str, norm: Normalize, dpi: int
+) -> Figure:
+    west, south, east, north = region.grid(grid).boundingbox
+    stretch = 1 / max(math.cos(math.radians((south + north) / 2)), 0.1)
+    height = float(np.clip(5.4 * stretch * (north - south) / (east - west), 2.5, 7))
+    figure = Figure(figsize=(7, height + 1), dpi=dpi, layout="compressed")
+    axes, skip = figure.subplots(), max(1, max(values.shape) // MOST_PIXELS_ACROSS)
+    image = axes.imshow(
+        values[::skip, ::skip], colormaps[colours], norm, extent=(west, east, south, north), interpolation="nearest"
+    )
+    outline = shapely.get_parts(region.boundary.simplify((east - west) / 2000).boundary)
+    axes.add_collection(LineCollection([shapely.get_coordinates(ring) for ring in outline], colors="0.2", lw=0.8))
+    axes.set(aspect=stretch, xlabel="longitude", ylabel="latitude")
+    axes.set_title(f"{region.title}\n{title}", loc="left", fontsize=11)
+    figure.colorbar(image, label=label, shrink=0.9)
+    return figure
+
+
+def _png(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format="png")
+    return content.getvalue()
+
+
+def forecast_picture(region: Region, forecast: Forecast, dpi: int = 120) -> bytes:
+    title = f"Chance of a fire detection, {forecast.day} to {forecast.tags['valid_to']}"
+    title += " (in sample)" * (forecast.tags["in_sample"] == "true")
+    norm = BoundaryNorm(PROBABILITY_BREAKS, 256)
+    figure = _draw(region, "cell", forecast.probability, title, "probability in each 0.2° cell", "YlOrRd", norm, dpi)
+    figure.axes[1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return _png(figure)
+
+
+def field_picture(region: Region, name: str, values: np.ndarray, when: str) -> bytes:
+    variable = VARIABLES[name]
+    grid = SOURCE_GRIDS[variable.source]
+    norm = Normalize(0.5, 20.5) if variable.categorical else Normalize()
+    colours = "tab20" if variable.categorical else "viridis"
+    shown = np.where(region.mask(grid), values, np.nan)
+    label = "" if variable.unit == "1" else variable.unit
+    figure = _draw(region, grid, shown, f"{variable.long_name}{when}", label, colours, norm, dpi=70)
+    if variable.categorical:
+        figure.axes[1].set_yticks(list(LAND_COVER_CLASSES), list(LAND_COVER_CLASSES.values()), fontsize=8)
+        figure.axes[1].set_ylim(0.5, len(LAND_COVER_CLASSES) + 0.5)
+    return _png(figure)

@@ -1,0 +1,73 @@
+"""Forecasts as Cloud-Optimized GeoTIFFs."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import numpy as np
+import rasterio
+from rasterio.errors import RasterioIOError
+
+from wildfire_pipeline.products.occurrence import Forecast, Forecaster
+from wildfire_pipeline.providers import PROVIDERS
+from wildfire_pipeline.region import Region
+
+
+def forecast_folder(region: Region) -> str:
+    return f"forecasts/occurrence/{region.name}"
+
+
+def forecast_key(region: Region, day: date) -> str:
+    return f"{forecast_folder(region)}/{day}.tif"
+
+
+def published_days(region: Region) -> list[date]:
+    return [
+        date.fromisoformat(name[:10]) for name in region.store.names(forecast_folder(region)) if name[10:] == ".tif"
+    ]
+
+
+def credits(region: Region) -> list[str]:
+    if region.settings.simulated:
+        return ["All inputs are simulated"]
+    providers = (PROVIDERS[source.provider] for source in region.settings.sources.enabled().values())
+    return list(dict.fromkeys(provider.credit for provider in providers if provider.credit))
+
+
+def write_forecast(region: Region, forecast: Forecast) -> None:
+    grid = region.grid("cell")
+    profile = {"width": grid.width, "height": grid.height, "transform": grid.affine, "crs": "EPSG:4326"}
+    with rasterio.MemoryFile() as memory:
+        with memory.open(driver="COG", count=1, dtype="float32", nodata=np.nan, compress="deflate", **profile) as file:
+            file.write(forecast.probability, 1)
+            file.set_band_description(1, "probability")
+            file.update_tags(
+                region=region.title,
+                simulated=str(region.settings.simulated).lower(),
+                utc_offset=region.utc_offset,
+                credits="; ".join(credits(region)),
+                **forecast.tags,
+            )
+        region.store.write(forecast_key(region, forecast.day), memory.read())
+
+
+def read_forecast(region: Region, day: date) -> Forecast | None:
+    try:
+        with rasterio.open(region.store.path(forecast_key(region, day))) as file:
+            return Forecast(day, file.read(1), file.tags())
+    except RasterioIOError:
+        return None
+
+
+def pending_forecasts(forecaster: Forecaster, days: Iterable[date]) -> list[date]:
+    stamps = forecaster.stamps(days)
+    stored = {day: read_forecast(forecaster.region, day) for day in stamps}
+    return [day for day, forecast in stored.items() if not forecast or forecast.tags.get("stamp") != stamps[day]]
+
+
+def publish_forecasts(region: Region, days: list[date]) -> tuple[list[date], list[date]]:
+    """Returns the days that have a current forecast, and those of them that were written now."""
+    forecaster = Forecaster(region)
+    pending = pending_forecasts(forecaster, days)
+    for forecast in forecaster.forecast(pending):
+        write_forecast(region, forecast)
+    return list(forecaster.stamps(days)), pending

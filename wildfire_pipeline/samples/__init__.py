@@ -1,0 +1,1 @@
+"""Fire events, labels, features and sample tables."""

@@ -1,0 +1,97 @@
+"""The occurrence sample table: one Parquet file a year, with every fire and a weighted sample of the rest."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow.dataset
+
+from wildfire_pipeline.cube.asof import AsOf, forecastable_days, knowledge, require_sources
+from wildfire_pipeline.cube.land import land_cells
+from wildfire_pipeline.cube.layout import Cube
+from wildfire_pipeline.days import DAY, day_range
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.samples.features import FEATURE_VERSION, feature_blocks, feature_columns
+from wildfire_pipeline.samples.labels import HORIZON_DAYS, occurrence_labels
+from wildfire_pipeline.samples.parquet import stored_stamp, write_table
+from wildfire_pipeline.store import digest
+from wildfire_pipeline.work import parallel_map
+
+QUIET_CELLS_PER_DAY = 250
+NOT_FEATURES = ("day", "label", "weight")
+
+
+class SampleTable:
+    def __init__(self, region: Region) -> None:
+        self.region, self.cube = region, Cube(region)
+        self.folder = f"tables/{region.name}/occurrence"
+        require_sources(self.cube)
+        self.cells = land_cells(self.cube)
+        fires = {day: self.cube["fires"].content(day) for day in self.cube["fires"].days() if day <= region.last_day}
+        # A fingerprint of each labelled day's features and labels.
+        self.stamps: dict[date, int] = {}
+        for day, known in knowledge(self.cube, forecastable_days(self.cube)).items():
+            window = [fires.get(ahead) for ahead in day_range(day, day + (HORIZON_DAYS - 1) * DAY)]
+            if None not in window:
+                self.stamps[day] = digest(day, known, window)
+
+    def stamp(self, days: Iterable[date]) -> int:
+        settings = FEATURE_VERSION, QUIET_CELLS_PER_DAY, self.region.settings.seed, self.cells.tobytes()
+        return digest(*settings, [self.stamps[day] for day in days])
+
+    def _key(self, year: int) -> str:
+        return f"{self.folder}/{year}.parquet"
+
+    def _days(self, year: int) -> list[date]:
+        return [day for day in self.stamps if day.year == year]
+
+    @property
+    def years(self) -> list[int]:
+        return sorted({day.year for day in self.stamps})
+
+    def pending(self) -> list[int]:
+        store = self.region.store
+        return [year for year in self.years if stored_stamp(store, self._key(year)) != self.stamp(self._days(year))]
+
+    def build(self) -> list[int]:
+        pending = self.pending()
+        parallel_map(self._build_year, pending, f"{self.region.name}: sample table")
+        for name in set(self.region.store.names(self.folder)) - {f"{year}.parquet" for year in self.years}:
+            self.region.store.delete(f"{self.folder}/{name}")
+        return pending
+
+    def _build_year(self, year: int) -> None:
+        parts = map(self._samples, feature_blocks(self._days(year), self.cells))
+        write_table(self.region.store, self._key(year), parts, self.stamp(self._days(year)))
+
+    def _samples(self, days: list[date]) -> pd.DataFrame:
+        labels = occurrence_labels(self.cube, days, self.cells)
+        rate = min(1, QUIET_CELLS_PER_DAY / labels.shape[1])
+        # Seeded by the day, so that a sample does not depend on which other days exist.
+        draws = [np.random.default_rng([self.region.settings.seed, day.toordinal()]) for day in days]
+        rows = (labels == 1) | ((labels == 0) & (np.stack([draw.random(labels.shape[1]) for draw in draws]) < rate))
+        outcome = {
+            "day": np.array(days, "datetime64[s]")[np.nonzero(rows)[0]],
+            "label": labels[rows].astype(np.int8),
+            "weight": np.where(labels[rows] == 1, 1, 1 / rate).astype(np.float32),
+        }
+        return pd.DataFrame(outcome | feature_columns(AsOf(self.cube, days, self.cells), rows), copy=False)
+
+    def read(self, days: Iterable[date] | None = None, columns: list[str] | None = None) -> pd.DataFrame:
+        days = list(self.stamps if days is None else days)
+        paths = [self.region.store.path(self._key(year)) for year in sorted({day.year for day in days})]
+        wanted = pyarrow.dataset.field("day").isin(pyarrow.array(np.array(days, "datetime64[ms]")))
+        return pyarrow.dataset.dataset(paths).to_table(columns, filter=wanted).to_pandas()
+
+    def counts(self) -> pd.DataFrame:
+        """Rows, rows with fire and the natural fire rate, by year."""
+        if not self.stamps:
+            raise WildfireError(
+                f"{self.region.name} has no day with weather and {HORIZON_DAYS} days of fires after it."
+            )
+        rows = self.read(columns=list(NOT_FEATURES))
+        years = rows.groupby(rows["day"].dt.year)
+        fires = years["label"].sum()
+        return pd.DataFrame({"rows": years.size(), "fires": fires, "rate": fires / years["weight"].sum()}, dtype=object)

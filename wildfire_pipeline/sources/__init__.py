@@ -1,0 +1,1 @@
+"""One module a provider: read its files into common units."""
