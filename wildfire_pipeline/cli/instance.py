@@ -53,9 +53,7 @@ class Launcher(ExitStack):
         import dagster as dg
 
         home = prepare_environment(self.config)
-        instance = dg.DagsterInstance.from_ref(
-            dg.InstanceRef.from_dir(str(home), overrides={"compute_logs": NO_LOG_FILES})
-        )
+        instance = dg.DagsterInstance.local_temp(str(home), overrides={"compute_logs": NO_LOG_FILES})
         self.enter_context(instance)
         # The caller holds the region's lock, so an unfinished run of this command is one that was killed.
         unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]

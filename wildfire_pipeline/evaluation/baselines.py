@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 # Chosen on Minas Gerais in 2022, like the model's own settings.
-PERSISTENCE = ("burning_1x1_over_30d", "burning_3x3_over_14d", "burning_7x7_over_14d", "burning_15x15_over_7d")
+PERSISTENCE = ("burning_1x1_over_30d", "burning_3x3_over_14d", "burning_7x7_over_7d", "burning_15x15_over_3d")
 PROBABILITY_BASELINES = ("climatology",)
 
 

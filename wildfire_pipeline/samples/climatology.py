@@ -11,7 +11,7 @@ from wildfire_pipeline.samples.labels import any_in_window
 
 YEAR_DAYS = 365
 # The weight of a neighbourhood's rate in a cell's own, in fire windows. Chosen on Minas Gerais in 2022.
-PRIOR_WINDOWS = 10
+PRIOR_WINDOWS = 30
 
 
 class Climatology:
@@ -43,7 +43,7 @@ class Climatology:
     def best_estimate(self) -> np.ndarray:
         """The season of the wider area, scaled by how much more than that area the cell burns."""
         prior = PRIOR_WINDOWS / max(self.observed.sum(), 1)
-        return np.minimum(self.seasonal(12, 3) * (self.annual(0.5) + prior) / (self.annual(3) + prior), 1)
+        return np.minimum(self.seasonal(12, 2) * (self.annual(0.5) + prior) / (self.annual(2) + prior), 1)
 
 
 def days_of_year(days: Sequence[date]) -> np.ndarray:
