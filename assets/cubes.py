@@ -1,7 +1,6 @@
 """Providers, and the cube that each source builds."""
 
 from collections.abc import Iterator
-from datetime import date
 from typing import TYPE_CHECKING
 
 import dagster as dg
@@ -86,23 +85,20 @@ def _layer_cube(context: dg.AssetExecutionContext, project: Project) -> Iterator
 
 def _daily_cube(context: dg.AssetExecutionContext, project: Project) -> Iterator[object]:
     from wildfire_pipeline.cube.builders import build_source
-    from wildfire_pipeline.cube.layout import Cube
 
     source, report, summaries = _source_of(context), DayReport(context), {}
     for name, days in days_by_region(context).items():
         with report.attempt(), project.region(name) as region:
-            outcome, group = build_source(region, source, days), Cube(region)[source]
-            built: dict[date, Metadata] = {day: {"status": group.status(day).name.lower()} for day in outcome.built}
-            if built:
-                summaries[name], metadata = _describe(region, source, outcome)
-                built[outcome.built[-1]] |= metadata
-            report.add(name, days, built, outcome.missing)
+            outcome = build_source(region, source, days)
+            summaries[name], details = _describe(region, source, outcome)
+            report.add(region, days, outcome.built, outcome.missing, details)
             outcome.raise_problems()
     yield from report.events()
     yield from [*_check_values(summaries), report.completeness()]
 
 
 def _describe(region: "Region", source: str, outcome: "Outcome") -> tuple[list["Summary"], Metadata]:
+    from wildfire_pipeline.cube.group import Status
     from wildfire_pipeline.cube.layout import Cube
     from wildfire_pipeline.cube.summary import summarize
     from wildfire_pipeline.publish.pictures import field_picture
@@ -120,8 +116,8 @@ def _describe(region: "Region", source: str, outcome: "Outcome") -> tuple[list["
         "ranges": table([["variable", "lowest", "highest", "coverage"], *rows]),
         "path": dg.MetadataValue.path(str(region.store.path(cube[source].prefix))),
     }
-    if source not in LAYER_SOURCES:
-        metadata["dates"] = describe_days(outcome.built)
+    if provisional := [day for day in outcome.built if cube[source].status(day) == Status.PROVISIONAL]:
+        metadata["provisional"] = describe_days(provisional)
     if summaries:
         name = summaries[0].variable.name
         if days := sorted(set(cube[source].days(name)) & set(outcome.built)):

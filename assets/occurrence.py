@@ -1,7 +1,6 @@
 """The occurrence product: events, samples, model, scores and forecasts."""
 
 from collections.abc import Iterator
-from datetime import date
 
 import dagster as dg
 
@@ -152,14 +151,13 @@ def occurrence_forecast(context: dg.AssetExecutionContext, project: Project) -> 
         with report.attempt(), project.region(name) as region:
             due = [day for day in days if region.settings.start < day <= region.last_day + DAY]
             current, written = publish_forecasts(region, due)
-            built: dict[date, Metadata] = {
-                day: {"path": dg.MetadataValue.path(str(region.store.path(forecast_key(region, day))))}
-                for day in current
-            }
+            details: Metadata = {"days_written": len(written)}
             if current and (newest := read_forecast(region, current[-1])):
-                preview = picture(forecast_picture(region, newest, dpi=70))
-                built[newest.day] |= {**newest.tags, "days_written": len(written), "preview": preview}
+                details |= newest.tags | {
+                    "path": dg.MetadataValue.path(str(region.store.path(forecast_key(region, newest.day)))),
+                    "preview": picture(forecast_picture(region, newest, dpi=70)),
+                }
                 write_report(region)
-            report.add(name, days, built, sorted(set(due) - set(current)))
+            report.add(region, days, current, sorted(set(due) - set(current)), details)
     yield from report.events()
     yield report.completeness()

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
 from wildfire_pipeline.days import describe_days
 
 from .partitions import partition_key
+
+if TYPE_CHECKING:
+    from wildfire_pipeline.region import Region
 
 Metadata = dict[str, Any]
 
@@ -30,9 +33,12 @@ class DayReport:
     """The days of one run of a daily asset, over all its regions."""
 
     context: dg.AssetExecutionContext
-    done: dict[dg.MultiPartitionKey, Metadata] = field(default_factory=dict)
+    done: list[dg.MultiPartitionKey] = field(default_factory=list)
     missing: dict[str, list[date]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    # Dagster's cost for metadata on one partition grows with the run's range, so only a region's newest day has any.
+    details: dict[dg.MultiPartitionKey, Metadata] = field(default_factory=dict)
+    shared: Metadata = field(default_factory=dict)
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -42,22 +48,29 @@ class DayReport:
         except dg.Failure as failure:
             self.problems.append(str(failure.description))
 
-    def add(self, region: str, asked: list[date], built: dict[date, Metadata], missing: list[date]) -> None:
-        for day in sorted(set(asked) - set(missing)):
-            self.done[partition_key(region, day)] = built.get(day, {"status": "outside the region's dates"})
+    def add(
+        self, region: "Region", asked: list[date], built: list[date], missing: list[date], details: Metadata
+    ) -> None:
+        self.done += [partition_key(region.name, day) for day in sorted(set(asked) - set(missing))]
+        outside = set(asked) - set(built) - set(missing)
+        for label, days in {"built": built, "missing": missing, "outside its dates": outside}.items():
+            if days:
+                self.shared[f"{region.title}: {label}"] = describe_days(days)
+        if built:
+            self.details[partition_key(region.name, built[-1])] = details
         if missing:
-            self.missing[region] = missing
-            self.context.log.warning(f"{region}: the inputs do not give {describe_days(missing)}")
+            self.missing[region.name] = missing
+            self.context.log.warning(f"{region.name}: the inputs do not give {describe_days(missing)}")
 
     def events(self) -> Iterator[dg.AssetMaterialization | dg.MaterializeResult]:
         """Only built days are marked, except in a backfill that would otherwise wait for the others for ever."""
         if not self.problems and (not self.missing or self._backfill_goes_on()):
-            gaps = {partition_key(region, day) for region, days in self.missing.items() for day in days}
-            for key, metadata in (self.done | {key: {"status": "missing"} for key in gaps}).items():
+            for key, metadata in self.details.items():
                 self.context.add_asset_metadata(metadata, partition_key=key)
-            yield dg.MaterializeResult()
+            yield dg.MaterializeResult(metadata=self.shared)
             return
-        for key, metadata in self.done.items():
+        for key in self.done:
+            metadata = self.shared | self.details.get(key, {})
             yield dg.AssetMaterialization(self.context.asset_key, partition=key, metadata=metadata)
         if self.problems:
             raise dg.Failure("\n".join(self.problems), allow_retries=False)

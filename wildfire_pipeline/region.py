@@ -152,6 +152,10 @@ def read_boundary(path: Path) -> shapely.Geometry:
     return boundary
 
 
+def is_geographic(box: GeoBox) -> bool:
+    return box.crs is not None and box.crs.geographic
+
+
 def overlaps(one: Bounds, other: Bounds) -> bool:
     return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 

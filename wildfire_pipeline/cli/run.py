@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 
 import filelock
+from rich import box
 from rich.console import Console
 from rich.table import Table
 
@@ -122,7 +123,9 @@ def _print_results(region: Region, days: list[date]) -> None:
     if scores := read_scores(region):
         header, *rows = score_table(scores)
         years = ", ".join(map(str, scores["test_years"]))
-        table = Table(*header, title=f"{region.title}: every cell and day of {years}")
+        table = Table(title=f"{region.title}: every cell and day of {years}", box=box.SIMPLE, pad_edge=False)
+        for position, heading in enumerate(header):
+            table.add_column(heading, no_wrap=position == 0, min_width=max(map(len, heading.split())))
         for row in rows:
             table.add_row(*row)
         Console(markup=False).print(table)

@@ -12,7 +12,7 @@ import numpy as np
 from odc.geo.geobox import GeoBox
 from scipy.ndimage import distance_transform_edt
 
-from wildfire_pipeline.region import EARTH_RADIUS_M
+from wildfire_pipeline.region import EARTH_RADIUS_M, is_geographic
 
 # A thinner overlap than this is rounding, not data.
 SLIVER = 1e-3
@@ -29,8 +29,8 @@ class Mosaic:
     def add(self, values: np.ndarray, box: GeoBox) -> None:
         ours, theirs = self.target.affine, box.affine
         latitude = ours.f + (np.arange(self.target.height) + 0.5) * ours.e
-        y_scale = 1.0 if box.crs.geographic else math.radians(EARTH_RADIUS_M)
-        x_scale = np.ones_like(latitude) if box.crs.geographic else y_scale * np.cos(np.radians(latitude))
+        y_scale = 1.0 if is_geographic(box) else math.radians(EARTH_RADIUS_M)
+        x_scale = np.ones_like(latitude) if is_geographic(box) else y_scale * np.cos(np.radians(latitude))
         (_pick if self.categorical else _average)(
             np.ascontiguousarray(values, np.float32),
             (latitude * y_scale - theirs.f) / theirs.e,

@@ -12,7 +12,7 @@ from affine import Affine
 from odc.geo.geobox import GeoBox
 from pyhdf.SD import SD, SDC
 
-from wildfire_pipeline.region import EARTH_RADIUS_M, Bounds
+from wildfire_pipeline.region import EARTH_RADIUS_M, Bounds, is_geographic
 from wildfire_pipeline.sources.modis_files import SINUSOIDAL
 
 NOTICE = "Simulated data"
@@ -94,7 +94,7 @@ def modis_tiles(bounds: Bounds, whole: bool = False) -> dict[str, GeoBox]:
 def centres(box: GeoBox) -> tuple[np.ndarray, np.ndarray]:
     """The latitude and longitude of each pixel of a geographic or sinusoidal grid."""
     y, x = np.meshgrid(*(axis.values for axis in box.coordinates.values()), indexing="ij")
-    if box.crs and box.crs.geographic:
+    if is_geographic(box):
         return y, x
     return np.degrees(y / EARTH_RADIUS_M), np.degrees(x / EARTH_RADIUS_M / np.cos(y / EARTH_RADIUS_M))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from wildfire_pipeline.cube.ages import InputAges
 from wildfire_pipeline.cube.asof import AsOf, forecastable_days, knowledge, require_sources
 from wildfire_pipeline.cube.land import land_cells
 from wildfire_pipeline.cube.layout import Cube
@@ -55,13 +56,13 @@ class Forecaster:
         return {day: f"{digest(self.card.fit_for(day).version, known[day], self.region.title):016x}" for day in known}
 
     def forecast(self, days: Iterable[date]) -> Iterator[Forecast]:
-        stamps = self.stamps(days)
+        stamps, ages = self.stamps(days), InputAges(self.cube)
         progress = Progress(f"{self.region.name}: forecasts", len(stamps))
         for version, fit in {fit.version: fit for fit in map(self.card.fit_for, stamps)}.items():
             model = load_fit(self.region, self.card.family, fit)
             for block in feature_blocks((day for day in stamps if self.card.fit_for(day) == fit), self.cells):
                 features = feature_columns(AsOf(self.cube, block, self.cells))
-                rows = self.card.calibration(model.log_odds(features)).reshape(len(block), -1)
+                rows = fit.calibration(model.log_odds(features)).reshape(len(block), -1)
                 for day, row in zip(block, rows, strict=True):
                     probability = np.full(self.cells.shape, np.nan, np.float32)
                     probability[self.cells] = row
@@ -73,6 +74,7 @@ class Forecaster:
                         "model_version": version,
                         "in_sample": json.dumps(day <= fit.labels_through),
                         "stamp": stamps[day],
+                        **ages.on(day),
                     }
                     yield Forecast(day, probability, tags)
                     progress.advance()
@@ -103,7 +105,7 @@ class Scorer:
         progress = Progress(f"{self.region.name}: scoring", len(self.days))
         for block in feature_blocks(self.days, cells):
             features = feature_columns(AsOf(cube, block, cells))
-            forecasts = {card.family: card.calibration(model.log_odds(features)) for card, model in models}
+            forecasts = {card.family: card.held_out.calibration(model.log_odds(features)) for card, model in models}
             for name, values in (forecasts | baselines(features)).items():
                 parts[name].append(values.reshape(len(block), -1))
             truths.append(occurrence_labels(cube, block, cells))

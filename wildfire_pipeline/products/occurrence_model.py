@@ -25,13 +25,13 @@ class Fit(BaseModel):
     first_day: date
     # The last day that any of its labels covers.
     labels_through: date
+    calibration: Calibration
 
 
 class ModelCard(BaseModel):
     family: str
     settings: dict[str, str | int | float]
     rounds: int
-    calibration: Calibration
     validation_years: list[int]
     test_years: list[int]
     validation_average_precision: float
@@ -68,28 +68,27 @@ class Trainer:
     def splits(self) -> Splits:
         return split_days(self.region, list(self.table.stamps), self.newest, HORIZON_DAYS)
 
-    def _describe(self, days: list[date]) -> Fit:
-        splits = self.splits
-        version = digest(SETTINGS, self.table.stamp(days), splits.validation_years, splits.test_years)
-        return Fit(version=f"{version:016x}", first_day=days[0], labels_through=days[-1] + (HORIZON_DAYS - 1) * DAY)
+    def _version(self, days: list[date]) -> str:
+        years = self.splits.validation_years, self.splits.test_years
+        return f"{digest(SETTINGS, self.table.stamp(days), years):016x}"
 
-    def _wanted(self) -> tuple[Fit, Fit | None]:
-        later_days = self.newest.year > max(self.splits.test_years)
-        return self._describe(self.splits.before_test), self._describe(self.splits.everything) if later_days else None
+    def _latest_version(self) -> str | None:
+        return self._version(self.splits.everything) if self.newest.year > max(self.splits.test_years) else None
 
     def is_current(self) -> bool:
         card = read_card(self.region, self.family)
-        return card is not None and (card.held_out, card.latest) == self._wanted()
+        wanted = self._version(self.splits.before_test), self._latest_version()
+        return card is not None and (card.held_out.version, card.latest and card.latest.version) == wanted
 
     def train(self) -> ModelCard:
         self.table.build()
-        card, (held_out, latest) = read_card(self.region, self.family), self._wanted()
-        if card is None or card.held_out != held_out:
-            card = self._choose(held_out)
-            self._refit(card, held_out, self.splits.before_test)
-        if latest and card.latest != latest:
-            self._refit(card, latest, self.splits.everything)
-        card.latest = latest
+        card, latest = read_card(self.region, self.family), self._latest_version()
+        if card is None or card.held_out.version != self._version(self.splits.before_test):
+            card = self._choose()
+        if latest is None:
+            card.latest = None
+        elif card.latest is None or card.latest.version != latest:
+            card.latest = self._refit(self.splits.everything, card.rounds, card.held_out.calibration)
         key = f"{model_folder(self.region, self.family)}/card.json"
         self.region.store.write_if_changed(key, card.model_dump_json(indent=2).encode())
         return card
@@ -105,7 +104,7 @@ class Trainer:
         features = {name: rows[name].to_numpy() for name in rows if name not in NOT_FEATURES}
         return Samples(features, rows["label"].to_numpy(), rows["weight"].to_numpy())
 
-    def _choose(self, held_out: Fit) -> ModelCard:
+    def _choose(self) -> ModelCard:
         """Everything that is chosen, is chosen here: on the training and validation years."""
         from sklearn.metrics import average_precision_score
 
@@ -113,21 +112,28 @@ class Trainer:
         validation = self._samples(self.splits.validation)
         model = BoostedTrees.fit(self._samples(self.splits.training), self.region.settings.seed, validation)
         log_odds = model.log_odds(validation.features)
+        calibration = Calibration.fit(log_odds, validation.labels, validation.weights)
         return ModelCard(
             family=self.family,
             settings=SETTINGS,
             rounds=model.rounds,
-            calibration=Calibration.fit(log_odds, validation.labels, validation.weights),
             validation_years=self.splits.validation_years,
             test_years=self.splits.test_years,
             validation_average_precision=average_precision_score(
                 validation.labels, log_odds, sample_weight=validation.weights
             ),
             validation_fire_rate=validation.labels.sum() / validation.weights.sum(dtype=float),
-            held_out=held_out,
+            held_out=self._refit(self.splits.before_test, model.rounds, calibration),
         )
 
-    def _refit(self, card: ModelCard, fit: Fit, days: list[date]) -> None:
+    def _refit(self, days: list[date], rounds: int, calibration: Calibration) -> Fit:
         log.info("%s: refitting %s on %s", self.region.name, self.family, describe_days(days))
-        model = BoostedTrees.fit(self._samples(days), self.region.settings.seed, rounds=card.rounds)
-        self.region.store.write(f"{model_folder(self.region, self.family)}/{fit.version}.ubj", model.to_bytes())
+        samples, version = self._samples(days), self._version(days)
+        model = BoostedTrees.fit(samples, self.region.settings.seed, rounds=rounds)
+        self.region.store.write(f"{model_folder(self.region, self.family)}/{version}.ubj", model.to_bytes())
+        return Fit(
+            version=version,
+            first_day=days[0],
+            labels_through=days[-1] + (HORIZON_DAYS - 1) * DAY,
+            calibration=calibration.anchored(model.log_odds(samples.features), samples.labels, samples.weights),
+        )

@@ -9,6 +9,7 @@ from rasterio.errors import RasterioIOError
 
 from wildfire_pipeline.products.occurrence import Forecast, Forecaster
 from wildfire_pipeline.providers import PROVIDERS
+from wildfire_pipeline.publish.records import issue_tags, publish
 from wildfire_pipeline.region import Region
 
 
@@ -34,7 +35,7 @@ def credits(region: Region) -> list[str]:
 
 
 def write_forecast(region: Region, forecast: Forecast) -> None:
-    grid = region.grid("cell")
+    grid, issue = region.grid("cell"), issue_tags(region, forecast.day)
     profile = {"width": grid.width, "height": grid.height, "transform": grid.affine, "crs": "EPSG:4326"}
     with rasterio.MemoryFile() as memory:
         with memory.open(driver="COG", count=1, dtype="float32", nodata=np.nan, compress="deflate", **profile) as file:
@@ -46,8 +47,9 @@ def write_forecast(region: Region, forecast: Forecast) -> None:
                 utc_offset=region.utc_offset,
                 credits="; ".join(credits(region)),
                 **forecast.tags,
+                **issue,
             )
-        region.store.write(forecast_key(region, forecast.day), memory.read())
+        publish(region, "occurrence", forecast.day, memory.read(), issue)
 
 
 def read_forecast(region: Region, day: date) -> Forecast | None:

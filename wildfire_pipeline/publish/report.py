@@ -16,7 +16,7 @@ METRICS = {
     "roc_auc": "ROC AUC",
     "top_tenth_share": "Fires in top tenth",
     "brier": "Brier score",
-    "mean_probability": "Mean probability",
+    "mean_probability": "Mean chance",
 }
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined

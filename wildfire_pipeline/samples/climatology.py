@@ -38,12 +38,16 @@ class Climatology:
         return self._smooth_space(burned, cells) / np.where(observed > 0, observed, np.nan)
 
     def annual(self, cells: float) -> np.ndarray:
+        """NaN until most seasons have been seen: a few months say little about a year."""
+        return self._overall(cells) * (1 if (self.observed > 0).mean() > 0.75 else np.nan)
+
+    def _overall(self, cells: float) -> np.ndarray:
         return self._smooth_space(self.burned.sum(0, keepdims=True), cells) / (self.observed.sum() or np.nan)
 
     def best_estimate(self) -> np.ndarray:
         """The season of the wider area, scaled by how much more than that area the cell burns."""
         prior = PRIOR_WINDOWS / max(self.observed.sum(), 1)
-        return np.minimum(self.seasonal(12, 2) * (self.annual(0.5) + prior) / (self.annual(2) + prior), 1)
+        return np.minimum(self.seasonal(12, 2) * (self._overall(0.5) + prior) / (self._overall(2) + prior), 1)
 
 
 def days_of_year(days: Sequence[date]) -> np.ndarray:

@@ -113,8 +113,8 @@ def _grib_series(member: Path, names: Collection[str], path: Path) -> list[Serie
     if version not in _GRIB_INDEXES:
         _GRIB_INDEXES[version] = _index_grib(member, names)
     return [
-        Series(name, units, times, preliminary, *axes, partial(_read_grib, member, offsets, tuple(map(len, axes))))
-        for name, (units, axes, times, preliminary, offsets) in _GRIB_INDEXES[version].items()
+        Series(name, units, times, preliminary, lat, lon, partial(_read_grib, member, offsets, (len(lat), len(lon))))
+        for name, (units, (lat, lon), times, preliminary, offsets) in _GRIB_INDEXES[version].items()
     ]
 
 

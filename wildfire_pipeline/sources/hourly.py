@@ -55,7 +55,7 @@ def daily_weather(hourly: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         days = len(values) // 24
         return values[start : start + 24 * days].reshape(days, 24, *values.shape[1:])
 
-    daily = {}
+    daily: dict[str, np.ndarray] = {}
     for name in INSTANT_WEATHER.keys() & hourly.keys():
         day = windows(name, 0)
         daily |= {f"{name}_mean": day.mean(1), f"{name}_min": day.min(1), f"{name}_max": day.max(1)}

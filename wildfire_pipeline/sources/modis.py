@@ -15,7 +15,7 @@ from odc.geo.xr import xr_coords
 from wildfire_pipeline.config import LayerSource
 from wildfire_pipeline.days import DAY
 from wildfire_pipeline.errors import BadFile
-from wildfire_pipeline.region import EARTH_RADIUS_M, Bounds
+from wildfire_pipeline.region import EARTH_RADIUS_M, Bounds, is_geographic
 from wildfire_pipeline.sources.base import Survey, Tile
 from wildfire_pipeline.sources.modis_files import Granule, open_granule
 from wildfire_pipeline.variables import VARIABLES
@@ -74,7 +74,7 @@ def read_modis(path: str | Path, *, good_only: bool = False) -> xr.Dataset:
     with open_granule(path) as granule:
         positions = range(len(granule.starts))
         periods = [dict(_decode(granule, path, position, everything, everything, good_only)) for position in positions]
-    dims = ("lat", "lon") if granule.box.crs.geographic else ("y", "x")
+    dims = ("lat", "lon") if is_geographic(granule.box) else ("y", "x")
     dataset = xr.Dataset(
         {name: (("time", *dims), np.stack([period[name] for period in periods])) for name in periods[0]},
         {**xr_coords(granule.box, dims=dims), "time": pd.to_datetime(granule.starts)},
@@ -170,7 +170,7 @@ def _parallels(south: float, north: float) -> np.ndarray:
 
 def _geographic_bounds(box: GeoBox) -> Bounds:
     left, bottom, right, top = box.boundingbox
-    if box.crs.geographic:
+    if is_geographic(box):
         return left, bottom, right, top
     south, north = np.degrees([bottom / EARTH_RADIUS_M, top / EARTH_RADIUS_M])
     longitudes = np.degrees(np.outer([left, right], 1 / np.cos(_parallels(south, north))) / EARTH_RADIUS_M)
@@ -179,7 +179,7 @@ def _geographic_bounds(box: GeoBox) -> Bounds:
 
 def _window(box: GeoBox, bounds: Bounds) -> tuple[slice, slice]:
     left, bottom, right, top = bounds
-    if not box.crs.geographic:
+    if not is_geographic(box):
         eastings = EARTH_RADIUS_M * np.outer(np.radians([left, right]), np.cos(_parallels(bottom, top)))
         left, right = eastings.min(), eastings.max()
         bottom, top = EARTH_RADIUS_M * np.radians([bottom, top])

@@ -95,7 +95,7 @@ def _appeears_granule(dataset: netCDF4.Dataset, path: Path) -> Granule:
     return Granule(
         product[0],
         "",
-        [date(stamp.year, stamp.month, stamp.day) for stamp in np.atleast_1d(stamps)],
+        [date(stamp.year, stamp.month, stamp.day) for stamp in np.asarray(stamps)],
         GeoBox((len(y), len(x)), grid, 4326 if geographic else SINUSOIDAL),
         list(dataset.variables),
         lambda layer, position, rows, columns: dataset[layer][position, rows, columns],
