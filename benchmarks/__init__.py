@@ -1,0 +1,1 @@
+"""`make bench`: our paths beside plainly written baselines, on simulated data."""
