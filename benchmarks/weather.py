@@ -50,6 +50,8 @@ def usual_recipe(path: Path, region: Region, out: Path) -> None:
         dense = daily.isel(time=[position]).rio.reproject(
             4326, shape=tuple(grid.shape), transform=grid.affine, resampling=Resampling.bilinear
         )
+        for values in dense.data_vars.values():
+            values.attrs = {}
         if position:
             dense.to_zarr(out, append_dim="time", consolidated=False)
         else:

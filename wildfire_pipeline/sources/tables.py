@@ -239,8 +239,10 @@ def _split_rows(body: str, header: list[str], separator: str, first_line: int, p
 
 
 def _data_rows(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
-    """Drop empty rows, and the header where joined files repeat it."""
+    """Drop empty rows, a row of units under the header, and the header where joined files repeat it."""
     cells = pd.DataFrame({position: cells[name].str.strip(' \t\xa0"\ufeff') for position, name in enumerate(cells)})
     empty = (cells == "").all(axis="columns")
     repeated = (cells == [name.strip() for name in header]).all(axis="columns")
-    return cells[~empty & ~repeated].set_axis(header, axis="columns")
+    cells = cells[~empty & ~repeated]
+    has_units = len(cells) > 1 and not cells.iloc[0].str.match(r"[-+−]?\d").any()
+    return cells.iloc[int(has_units) :].set_axis(header, axis="columns")
