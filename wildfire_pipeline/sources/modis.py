@@ -80,6 +80,7 @@ def read_modis(path: str | Path, *, good_only: bool = False) -> xr.Dataset:
         {**xr_coords(granule.box, dims=dims), "time": pd.to_datetime(granule.starts)},
         {"product": granule.product},
     )
+    dataset[dims[0]].attrs["axis"], dataset[dims[1]].attrs["axis"] = "Y", "X"
     for name, values in dataset.data_vars.items():
         variable = VARIABLES[str(name)]
         unit = "mm" if name in PERIOD_TOTALS else variable.unit

@@ -1,0 +1,78 @@
+from datetime import date
+
+import dagster as dg
+import pytest
+from wildfire_assets.catalog import build_definitions
+
+from tests.projects import NAME
+from wildfire_pipeline import WildfireError
+from wildfire_pipeline.cli.instance import REGION_TAG, Launcher
+from wildfire_pipeline.config import load_config
+
+FIRST, LAST = date(2020, 1, 1), date(2020, 1, 5)
+
+
+@pytest.fixture
+def launcher(project):
+    project.configure(end=LAST).write_weather("2020-01-01", "2020-01-04")
+    with Launcher(load_config(project.config), NAME) as launcher:
+        yield launcher
+
+
+def marked(launcher, asset="weather_cube"):
+    return sorted(key[:10] for key in launcher.instance.get_materialized_partitions(dg.AssetKey(asset)))
+
+
+def test_every_asset_is_described_and_checked(trained):
+    graph = build_definitions(load_config(trained.config)).resolve_asset_graph()
+    for key in graph.materializable_asset_keys:
+        asset = graph.get(key)
+        assert asset.description and asset.group_name != "default" and asset.check_keys and asset.is_partitioned, key
+    assert dg.AssetKey(["providers", "era5_land"]) in graph.get(dg.AssetKey("weather_cube")).parent_keys
+
+
+def test_only_built_days_are_marked(project, launcher):
+    launcher.materialize("weather_cube", FIRST, LAST)
+    assert marked(launcher) == list(map(str, project.cube["weather"].days())) == [f"2020-01-0{n}" for n in (1, 2, 3)]
+    run = launcher.instance.get_runs()[0]
+    checks = launcher.instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    results = {
+        entry.dagster_event.event_specific_data.check_name: entry.dagster_event.event_specific_data.passed
+        for entry in checks
+    }
+    assert results == {"values_in_range": True, "covers_region": True, "no_missing_days": False}
+
+
+def test_a_failed_range_keeps_its_built_days(project, launcher):
+    (project.folder / "weather/cut.nc").write_bytes(b"CDF\x01")
+    with pytest.raises(WildfireError, match=r"cut\.nc"):
+        launcher.materialize("weather_cube", FIRST, LAST)
+    assert len(marked(launcher)) == 3
+
+
+def test_a_range_is_planned_in_one_event(launcher):
+    launcher.materialize("weather_cube", FIRST, date(2020, 1, 3))
+    planned = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
+    assert len(launcher.instance.all_logs(launcher.instance.get_runs()[0].run_id, of_type=planned)) == 1
+
+
+def test_one_run_serves_several_regions_and_one_failure_spares_the_rest(project, launcher):
+    text = project.config.read_text()
+    project.config.write_text(text + text.replace(NAME, "broken").replace("weather/*", "nowhere/*"))
+    job = build_definitions(load_config(project.config)).resolve_implicit_global_asset_job_def()
+    tags = {
+        "dagster/asset_partition_range_start": f"{FIRST}|broken",
+        "dagster/asset_partition_range_end": f"{FIRST}|{NAME}",
+    }
+    result = job.execute_in_process(
+        instance=launcher.instance, asset_selection=[dg.AssetKey("weather_cube")], tags=tags, raise_on_error=False
+    )
+    assert not result.success
+    assert launcher.instance.get_materialized_partitions(dg.AssetKey("weather_cube")) == {f"{FIRST}|{NAME}"}
+
+
+def test_a_killed_commands_run_is_failed_by_the_next(launcher):
+    orphan = dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags={REGION_TAG: NAME})
+    launcher.instance.add_run(orphan)
+    with Launcher(launcher.config, NAME) as later:
+        assert later.instance.get_run_by_id(orphan.run_id).status == dg.DagsterRunStatus.FAILURE
