@@ -33,7 +33,7 @@ def serve(config: Config, port: int) -> None:
         instance.all_asset_keys()
     commands = {
         "webserver": ["dagster_webserver", "--host", HOST, "--port", str(port)],
-        "daemon": ["dagster.daemon", "run"],
+        "daemon": ["dagster._daemon", "run"],
     }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     processes = {
