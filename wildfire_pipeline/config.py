@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -73,9 +74,11 @@ class TableSource(Source):
 
 class WeatherSource(TableSource):
     max_distance_km: float = Field(200, gt=0)
+    margin_degrees: float = Field(0.3, ge=0, le=1)
 
 
 class FireSource(TableSource):
+    sensor: Literal["viirs", "modis"] = "viirs"
     exclude_land_cover: Annotated[tuple[int, ...], OneOrMore] = (CROPLAND, URBAN)
     start: Day | None = None
     end: Day | None = None
@@ -130,6 +133,8 @@ class Sources(Section):
         source = source.model_copy(update={"provider": source.provider or choices[0]})
         if source.provider not in choices:
             raise ValueError(f'The provider "{source.provider}" does not serve this. Choose from {", ".join(choices)}.')
+        if source.provider == "fsi" and "timezone" not in source.model_fields_set:
+            source = source.model_copy(update={"timezone": "+05:30"})
         if isinstance(source, LayerSource) and source.provider != "modis":
             names = [variable.name for variable in variables_of(str(info.field_name))]
             names = names[:1] if info.field_name == "terrain" else names
@@ -194,8 +199,42 @@ class RegionSettings(Section):
         return min(self.start, self.sources.fires.start or self.start)
 
 
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s?#@]+", url):
+        raise ValueError("Write an address that starts with https:// or http://, with no key or query in it.")
+    return url.rstrip("/")
+
+
+Address = Annotated[str, AfterValidator(_web_address)]
+Seconds = Annotated[float, Field(gt=0, le=30 * 86400)]
+
+
+class ProviderSettings(Section):
+    """Where the providers are, and how patient to be with them."""
+
+    cds_url: Address | None = None
+    arco_url: Address = "https://arco.datastores.ecmwf.int"
+    ecmwf_urls: Annotated[tuple[Address, ...], OneOrMore, Field(min_length=1)] = (
+        "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com",
+        "https://data.ecmwf.int/forecasts",
+    )
+    cmr_url: Address = "https://cmr.earthdata.nasa.gov/search"
+    stac_url: Address = "https://earth-search.aws.element84.com/v1"
+    dem_url: Address = "https://copernicus-dem-90m.s3.amazonaws.com"
+    worldpop_url: Address = "https://data.worldpop.org/GIS"
+    firms_url: Address = "https://firms.modaps.eosdis.nasa.gov"
+    timeout_seconds: Seconds = 60
+    tries: int = Field(5, ge=1, le=100)
+    first_wait_seconds: Seconds = 4
+    longest_wait_seconds: Seconds = 150
+    cds_jobs: int = Field(2, ge=1, le=16)
+    cds_recent_seconds: Seconds = 300
+    cds_history_seconds: Seconds = 2 * 86400
+
+
 class Settings(Section):
     store: str = "store"
+    providers: ProviderSettings = ProviderSettings()
     regions: dict[str, RegionSettings] = {}
 
     @field_validator("store")

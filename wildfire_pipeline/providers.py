@@ -13,6 +13,8 @@ class Provider:
     sources: tuple[str, ...]
     description: str
     credit: str = ""
+    # The class in `downloads/` that fetches it. A provider without one reads the user's files only.
+    feed: str = ""
 
 
 _LAND = ("land_cover", "vegetation", "evapotranspiration")
@@ -24,21 +26,54 @@ PROVIDERS = {
         ("weather",),
         "Hourly ERA5-Land or ERA5 reanalysis",
         "Contains modified Copernicus Climate Change Service information (ERA5-Land or ERA5)",
+        "weather:WeatherFeed",
     ),
+    "era5_land_arco": Provider(
+        "era5",
+        ("weather",),
+        "Hourly ERA5-Land from ECMWF's queue-free Zarr stores",
+        "Contains modified Copernicus Climate Change Service information (ERA5-Land)",
+        "arco:ArcoFeed",
+    ),
+    # It is never chosen: it carries on from where downloaded ERA5-Land ends.
+    "ecmwf_open_data": Provider(
+        "ifs", (), "ECMWF's open IFS forecasts", "Contains modified ECMWF open data (www.ecmwf.int), CC BY 4.0"
+    ),
+    "imdaa": Provider("imdaa", ("weather",), "Hourly IMDAA reanalysis of India", "IMDAA reanalysis: NCMRWF, India"),
     "stations": Provider("stations", ("weather",), "Hourly tables from weather stations"),
-    "firms": Provider("points", ("fires",), "NASA FIRMS fire detections", "Fire detections: NASA FIRMS"),
+    "firms": Provider(
+        "points", ("fires",), "NASA FIRMS fire detections", "Fire detections: NASA FIRMS", "firms:FireFeed"
+    ),
+    "fsi": Provider("points", ("fires",), "Forest Survey of India fire points", "Fire points: Forest Survey of India"),
     "points": Provider("points", ("fires",), "Any table or vector file of fire points"),
-    "modis": Provider("modis", _LAND, "MODIS land products", "MODIS land products: NASA LP DAAC"),
+    "modis": Provider(
+        "modis",
+        _LAND,
+        "MODIS and VIIRS land products",
+        "MODIS and VIIRS land products: NASA LP DAAC",
+        "modis:ModisFeed",
+    ),
     "copernicus_dem": Provider(
         "raster",
         ("terrain",),
         "Copernicus DEM tiles",
         "Copernicus DEM: © DLR e.V. 2010-2014 and © Airbus Defence and Space GmbH 2014-2018, "
         "provided under COPERNICUS by the European Union and ESA",
+        "dem:DemFeed",
     ),
-    "worldpop": Provider("worldpop", ("population",), "WorldPop 1 km rasters", "Population: WorldPop, CC BY 4.0"),
+    "worldpop": Provider(
+        "worldpop",
+        ("population",),
+        "WorldPop 1 km rasters",
+        "Population: WorldPop, CC BY 4.0",
+        "worldpop:PopulationFeed",
+    ),
     "raster": Provider("raster", ("terrain", *_LAND, "population"), "Any raster that GDAL reads"),
 }
+
+# Runs at once, by source. The Climate Data Store's own limit is kept job by job, so weather leaves room for daily
+# runs beside backfills that wait in its queue.
+POOL_LIMITS = {"weather": 4, "fires": 2, **dict.fromkeys(("terrain", *_LAND, "population"), 2)}
 
 
 def providers_of(source: str) -> list[str]:

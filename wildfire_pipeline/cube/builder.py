@@ -61,13 +61,13 @@ class Builder(ABC):
         first = self.region.settings.fires_start if self.name == "fires" else self.region.settings.start
         return day_range(first, self.region.last_day)
 
-    def _own(self, days: Iterable[date] | None) -> list[date]:
+    def own(self, days: Iterable[date] | None) -> list[date]:
         return self.all_days if days is None else sorted(set(days) & set(self.all_days))
 
     def pending(self, days: Iterable[date] | None = None) -> dict[date, int]:
         return {
             day: inputs
-            for day, inputs in self.inputs(self._own(days)).items()
+            for day, inputs in self.inputs(self.own(days)).items()
             if (self.group.stamp(day) or ())[:2] != (self.recipe, inputs)
         }
 
@@ -92,7 +92,7 @@ class Builder(ABC):
         if not self.problems:
             for day in self.obsolete(days):
                 self.group.remove(day)
-        asked, built = self._own(days), set(self.group.days())
+        asked, built = self.own(days), set(self.group.days())
         return Outcome(
             [day for day in asked if day in built],
             sorted(built & set(pending) - set(self.pending(pending))),

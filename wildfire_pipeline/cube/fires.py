@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from wildfire_pipeline.cube.builder import Builder, raise_problems
 from wildfire_pipeline.cube.group import Group, Status
-from wildfire_pipeline.cube.inventory import take_inventory
+from wildfire_pipeline.cube.inventory import source_files, take_inventory
 from wildfire_pipeline.days import day_range
 from wildfire_pipeline.errors import BadFile
 from wildfire_pipeline.providers import reader
@@ -51,16 +51,22 @@ class FireBuilder(Builder):
         self.source = region.settings.sources.fires
         settings = self.source.model_dump_json(exclude={"files", "start", "end", "gaps"}, exclude_defaults=True)
         self.recipe = digest(settings, region.boundary.wkb, region.utc_offset)
-        self.inventory = take_inventory(region, "fires", self.recipe, self._survey, FireFile)
+        self.gaps = {day for gap in self.source.gaps for day in day_range(*gap)}
+        self.land_cover_days = self.cube.layer_days("land_cover") if self.source.exclude_land_cover else []
+        self._find_coverage()
+
+    def _take_inventory(self, paths: list[Path]) -> None:
+        self.inventory = take_inventory(self.region, "fires", paths, self.recipe, self._survey, FireFile)
         # Nothing says which days an unreadable file held, and they must not be stored as free of fire.
         raise_problems(self.inventory.problems)
+
+    def _find_coverage(self) -> None:
+        self._take_inventory(source_files(self.region, "fires"))
         self.spans = {path: (f.first, f.last) for path, f in self.inventory.surveys.items() if f.first and f.last}
         self._require_detections()
         self.first = self.source.start or min(first for first, _ in self.spans.values())
         self.last = self.source.end or max(last for _, last in self.spans.values())
-        self.gaps = {day for gap in self.source.gaps for day in day_range(*gap)}
         self._refuse_empty_years()
-        self.land_cover_days = self.cube.layer_days("land_cover") if self.source.exclude_land_cover else []
 
     def _read(self, path: Path) -> pd.DataFrame:
         points = reader(self.source.provider).read_points(path, self.source, self.region.utc_offset)
@@ -128,6 +134,9 @@ class FireBuilder(Builder):
     def _is_observed(self, day: date) -> bool:
         return day >= self.first and day not in self.gaps
 
+    def _status(self, day: date) -> Status:
+        return Status.FINAL
+
     def inputs(self, days: list[date]) -> dict[date, int]:
         days = [day for day in days if day <= self.last]
         files: dict[date, list[int]] = {day: [] for day in days}
@@ -163,7 +172,7 @@ class FireBuilder(Builder):
                 kept = points[points["kept"]]
                 counts = self.region.count_points("cell", kept["latitude"].to_numpy(), kept["longitude"].to_numpy())
                 attachment = points.drop(columns="day").to_parquet(index=False)
-            self.group.write(day, {"fire_count": counts}, Status.FINAL, self.recipe, fingerprint, attachment)
+            self.group.write(day, {"fire_count": counts}, self._status(day), self.recipe, fingerprint, attachment)
 
     def _detections(self, paths: list[Path], first: date, last: date) -> pd.DataFrame:
         """Distinct detections inside the boundary, each marked as kept or not."""

@@ -30,7 +30,8 @@ def source_files(region: Region, name: str) -> list[Path]:
     setting = f"regions.{region.name}.sources.{name}"
     if not source.files:
         off = "" if name in ("weather", "fires") else ', or turn it off with "none"'
-        raise BadFile(region.config.path, f"{setting} has no `files`. Say where its files are{off}.")
+        problem = f'{setting} has no `files`, and "{source.provider}" cannot be downloaded. Say where its files are'
+        raise BadFile(region.config.path, f"{problem}{off}.")
     try:
         return find_files(source.files, region.config.path.parent)
     except WildfireError as error:
@@ -38,11 +39,11 @@ def source_files(region: Region, name: str) -> list[Path]:
 
 
 def take_inventory(
-    region: Region, name: str, recipe: int, survey: Callable[[Path], Found], model: type[Found]
+    region: Region, name: str, paths: list[Path], recipe: int, survey: Callable[[Path], Found], model: type[Found]
 ) -> Inventory[Found]:
     key = f"index/{region.name}/{name}.json"
     known, kept = json.loads(region.store.read(key) or "{}"), {}
-    inventory, paths = Inventory[Found](), source_files(region, name)
+    inventory = Inventory[Found]()
     progress = Progress(f"{region.name}: surveying {name} files", len(paths))
     for path in paths:
         file = path.stat()

@@ -1,6 +1,7 @@
 """Builds the groups on the pixel grid. Each layer is stored once, at the day from which it was known."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from wildfire_pipeline.config import LayerSource
 from wildfire_pipeline.cube.builder import Builder, raise_problems
 from wildfire_pipeline.cube.group import OutOfRange, Status
-from wildfire_pipeline.cube.inventory import take_inventory
+from wildfire_pipeline.cube.inventory import source_files, take_inventory
 from wildfire_pipeline.cube.regrid import Mosaic
 from wildfire_pipeline.days import FIRST_DAY, LAST_DAY
 from wildfire_pipeline.errors import BadFile, WildfireError
@@ -27,10 +28,14 @@ class LayerBuilder(Builder):
         self.source: LayerSource = getattr(region.settings.sources, name)
         self.reader = reader(self.source.provider)
         self.recipe = digest(self.source.model_dump_json(exclude_defaults=True))
-        self.inventory = take_inventory(region, name, self.recipe, self._survey, Survey)
+        self.files: dict[date, list[Path]] = defaultdict(list)
+        self._find_files()
+
+    def _find_files(self) -> None:
+        paths = source_files(self.region, self.name)
+        self.inventory = take_inventory(self.region, self.name, paths, self.recipe, self._survey, Survey)
         # An unreadable file may be a tile of any layer, and a mosaic with a hole must not pass for whole.
         raise_problems(self.inventory.problems)
-        self.files: dict[date, list[Path]] = defaultdict(list)
         for path in self._files_in_region():
             for day in self.inventory.surveys[path].known_from:
                 self.files[min(max(day, FIRST_DAY), LAST_DAY)].append(path)
@@ -75,8 +80,11 @@ class LayerBuilder(Builder):
         return [[day] for day in days]
 
     def regrid(self, day: date) -> dict[str, np.ndarray]:
+        return self._mosaic(self.files[day], day)
+
+    def _mosaic(self, paths: Iterable[Path], day: date) -> dict[str, np.ndarray]:
         mosaics: dict[str, Mosaic] = {}
-        for path in self.files[day]:
+        for path in paths:
             for tile in self.reader.read_tiles(path, self.source, day, self.region.bounds):
                 if tile.variable not in mosaics:
                     categorical = VARIABLES[tile.variable].categorical

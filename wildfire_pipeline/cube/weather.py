@@ -13,7 +13,7 @@ from odc.geo.geobox import GeoBox
 from wildfire_pipeline.cube.builder import Builder
 from wildfire_pipeline.cube.grids import reduce_pixels
 from wildfire_pipeline.cube.group import OutOfRange, Status
-from wildfire_pipeline.cube.inventory import take_inventory
+from wildfire_pipeline.cube.inventory import Inventory, source_files, take_inventory
 from wildfire_pipeline.cube.regrid import Mosaic, NearestFill
 from wildfire_pipeline.cube.scatter import StationWeights
 from wildfire_pipeline.days import runs
@@ -41,14 +41,17 @@ class WeatherBuilder(Builder):
         self.reader = reader(self.source.provider)
         self.from_stations = self.source.provider == "stations"
         self.recipe = digest(self.source.model_dump_json(exclude={"files"}, exclude_defaults=True))
-        survey_recipe = digest(self.recipe, region.boundary.bounds)
-        self.inventory = take_inventory(region, "weather", survey_recipe, self._survey, Survey)
+        self.inventory = self._take_inventory()
         self.problems += self.inventory.problems
         terrain_days = self.cube.layer_days("elevation")[:1] if self.from_stations else []
         self._terrain = [self.cube["terrain"].content(day) for day in terrain_days]
         self._paths = list(self.inventory.surveys)
         spans = [(found.first, found.last) for found in self.inventory.surveys.values()]
         self._firsts, self._lasts = np.array(spans, "datetime64[h]").reshape(-1, 2).T
+
+    def _take_inventory(self) -> Inventory[Survey]:
+        paths, recipe = source_files(self.region, self.name), digest(self.recipe, self.region.boundary.bounds)
+        return take_inventory(self.region, self.name, paths, recipe, self._survey, Survey)
 
     def _survey(self, path: Path) -> Survey:
         found: Survey = self.reader.survey(path, self.source)
@@ -75,14 +78,14 @@ class WeatherBuilder(Builder):
         start, end = self._midnight(first) - LEAD_HOURS * HOUR, self._midnight(last) + 24 * HOUR
         return [self._paths[index] for index in np.flatnonzero((self._firsts <= end) & (self._lasts >= start))]
 
-    def inputs(self, days: list[date]) -> dict[date, int]:
-        def covered(hour: np.datetime64) -> bool:
-            return bool(((self._firsts <= hour) & (self._lasts >= hour)).any())
+    def _covered(self, hour: np.datetime64) -> bool:
+        return bool(((self._firsts <= hour) & (self._lasts >= hour)).any())
 
+    def inputs(self, days: list[date]) -> dict[date, int]:
         return {
             day: digest([self.inventory.fingerprints[path] for path in self._files(day, day)], self._terrain)
             for day in days
-            if covered(self._midnight(day)) and covered(self._midnight(day) + 24 * HOUR)
+            if self._covered(self._midnight(day)) and self._covered(self._midnight(day) + 24 * HOUR)
         }
 
     def blocks(self, days: list[date]) -> list[list[date]]:
@@ -93,11 +96,15 @@ class WeatherBuilder(Builder):
         months = sorted({(day.year, day.month) for day in days})
         return [run for month in months for run in runs((d for d in days if (d.year, d.month) == month), longest)]
 
+    def _read_daily(self, files: dict[Path, Survey], days: list[date]) -> xr.Dataset:
+        bounds = padded(self.region.bounds, MARGIN_DEGREES)
+        daily: xr.Dataset = self.reader.read_daily(files, self.source, days, self.region.utc_offset, bounds)
+        return daily
+
     def build_block(self, inputs: dict[date, int]) -> None:
         days = list(inputs)
         files = {path: self.inventory.surveys[path] for path in self._files(days[0], days[-1])}
-        bounds = padded(self.region.bounds, MARGIN_DEGREES)
-        daily = self.reader.read_daily(files, self.source, days, self.region.utc_offset, bounds)
+        daily = self._read_daily(files, days)
         if lacking := [name for name in REQUIRED_WEATHER if name not in daily]:
             raise BadFile(
                 next(iter(files)),

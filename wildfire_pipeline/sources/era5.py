@@ -15,7 +15,7 @@ from wildfire_pipeline.errors import BadFile, WildfireError
 from wildfire_pipeline.region import Bounds
 from wildfire_pipeline.sources.base import Paths, Survey, find_files, point_bounds
 from wildfire_pipeline.sources.ecmwf_files import Series, open_series
-from wildfire_pipeline.sources.hourly import HOUR, daily_weather, hours_for
+from wildfire_pipeline.sources.hourly import HOUR, Hourly, hours_for
 from wildfire_pipeline.variables import VARIABLES
 
 KELVIN = -273.15
@@ -61,7 +61,7 @@ def read_weather(paths: Paths, utc_offset: int = 0) -> xr.Dataset:
 def survey(path: Path, source: WeatherSource) -> Survey:
     with open_series(path, QUANTITIES) as found:
         times = np.unique(np.concatenate([series.times for series in found]))
-        _require_hourly(path, times)
+        require_hourly(path, times, "Request the hourly data set, reanalysis-era5-land, with all 24 hours.")
         for series in found:
             if series.units in CONVERTED_UNITS:
                 raise BadFile(path, f"{series.name} is in {series.units}. Use the file as ECMWF delivers it.")
@@ -83,10 +83,9 @@ def survey(path: Path, source: WeatherSource) -> Survey:
     )
 
 
-def _require_hourly(path: Path, times: np.ndarray) -> None:
+def require_hourly(path: Path, times: np.ndarray, cure: str) -> None:
     if len(times) < 2:
         return
-    cure = "Request the hourly data set, reanalysis-era5-land, with all 24 hours."
     on_the_first = times.astype("datetime64[D]") == times.astype("datetime64[M]")
     closest = np.diff(times).min()
     if on_the_first.all() and times[-1] - times[0] >= 28 * 24 * HOUR:
@@ -136,7 +135,19 @@ def read_daily(
     files: Mapping[Path, Survey], source: WeatherSource, days: Sequence[date], utc_offset: int, bounds: Bounds
 ) -> xr.Dataset:
     """An unbroken run of local days, on the files' grid within `bounds`."""
-    hours = hours_for(days, utc_offset)
+    hourly = read_hourly(files, hours_for(days, utc_offset), bounds)
+    return hourly.daily(days) if hourly else xr.Dataset(coords={"time": pd.to_datetime(days)})
+
+
+def in_our_units(name: str, values: np.ndarray) -> tuple[str, np.ndarray]:
+    """Converts in place."""
+    ours, factor, offset = QUANTITIES[name]
+    values *= factor
+    values += offset
+    return ours, np.maximum(values, 0, out=values) if ours in NEVER_NEGATIVE else values
+
+
+def read_hourly(files: Mapping[Path, Survey], hours: np.ndarray, bounds: Bounds) -> Hourly | None:
     pieces = [
         piece
         for path, found in files.items()
@@ -144,23 +155,17 @@ def read_daily(
         for piece in _read_pieces(path, bool(found.details["running_totals"]), hours, bounds)
     ]
     if not pieces:
-        return xr.Dataset(coords={"time": pd.to_datetime(days)})
+        return None
     latitude, longitude = _common_axis(pieces, "latitude")[::-1], _common_axis(pieces, "longitude")
     hourly, preliminary = {}, np.zeros(len(hours), bool)
     for name in sorted({piece.name for piece in pieces}):
         own = [piece for piece in pieces if piece.name == name]
         pieces = [piece for piece in pieces if piece.name != name]
         values, unsettled = _assemble(own, hours, latitude, longitude)
-        ours, factor, offset = QUANTITIES[name]
-        values *= factor
-        values += offset
-        hourly[ours] = np.maximum(values, 0, out=values) if ours in NEVER_NEGATIVE else values
+        ours, values = in_our_units(name, values)
+        hourly[ours] = values
         preliminary |= unsettled
-    provisional = np.lib.stride_tricks.sliding_window_view(preliminary, len(hours_for(days[:1], 0)))[::24].any(1)
-    return xr.Dataset(
-        {name: (("time", "lat", "lon"), values) for name, values in daily_weather(hourly).items()},
-        {"time": pd.to_datetime(days), "lat": latitude, "lon": longitude, "provisional": ("time", provisional)},
-    )
+    return Hourly(hourly, preliminary, latitude, longitude)
 
 
 def _read_pieces(path: Path, running: bool, hours: np.ndarray, bounds: Bounds) -> list[_Piece]:

@@ -1,9 +1,12 @@
 """From hourly weather to local days, for grids and stations alike."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from wildfire_pipeline.variables import INSTANT_WEATHER
 
@@ -18,6 +21,25 @@ def hours_for(days: Sequence[date], utc_offset: int) -> np.ndarray:
     """The UTC hours that an unbroken run of local days needs, to the midnight that ends it."""
     midnight = np.datetime64(days[0], "h") - utc_offset * HOUR
     return midnight + np.arange(-LEAD_HOURS, 24 * len(days) + 1) * HOUR
+
+
+@dataclass
+class Hourly:
+    """Arrays of (hour, lat, lon) in our units, and which hours are provisional."""
+
+    values: dict[str, np.ndarray]
+    provisional: np.ndarray
+    latitude: np.ndarray
+    longitude: np.ndarray
+
+    def daily(self, days: Sequence[date]) -> xr.Dataset:
+        """The hours must be `hours_for` these days."""
+        windows = np.lib.stride_tricks.sliding_window_view(self.provisional, len(hours_for(days[:1], 0)))
+        axes = {"time": pd.to_datetime(days), "lat": self.latitude, "lon": self.longitude}
+        return xr.Dataset(
+            {name: (tuple(axes), values) for name, values in daily_weather(self.values).items()},
+            axes | {"provisional": ("time", windows[::24].any(1))},
+        )
 
 
 def _magnus(temperature: np.ndarray) -> np.ndarray:

@@ -8,12 +8,12 @@ import netCDF4
 
 from wildfire_pipeline.config import FireSource, LayerSource, WeatherSource
 from wildfire_pipeline.errors import BadFile, reading
-from wildfire_pipeline.sources import era5, modis, points, raster, stations, worldpop
+from wildfire_pipeline.sources import era5, imdaa, modis, points, raster, stations, worldpop
 from wildfire_pipeline.sources.base import Survey, first_bytes
 from wildfire_pipeline.sources.modis_files import HDF4_SIGNATURE, PRODUCT
 from wildfire_pipeline.sources.tables import VECTOR_SUFFIXES, read_table
 
-TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+FSI_LAYOUTS = ({"source_type", "beat"}, {"sensor", "state", "year"})
 RASTER_SUFFIXES = (".vrt", ".img", ".asc", ".jp2")
 
 
@@ -28,24 +28,29 @@ def inspect_file(path: Path) -> tuple[str | None, Survey]:
         raise BadFile(path, "it is a metadata sidecar with no data. Use the file that it describes.")
     if start.startswith(HDF4_SIGNATURE) or (start.startswith((b"CDF", b"\x89HDF")) and _names_modis_product(path)):
         return "modis", modis.survey(path, LayerSource())
+    if start.startswith((b"CDF", b"\x89HDF")) and imdaa.recognises(path):
+        return "imdaa", imdaa.survey(path, WeatherSource())
     if start.startswith((b"CDF", b"\x89HDF", b"GRIB")) or any(".nc" in name or ".grib" in name for name in members):
         return "era5_land", era5.survey(path, WeatherSource())
-    if start.startswith(TIFF_SIGNATURES) or path.suffix.lower() in RASTER_SUFFIXES:
+    if start.startswith(raster.TIFF_SIGNATURES) or path.suffix.lower() in RASTER_SUFFIXES:
         if worldpop.NAME.search(path.name):
             return "worldpop", worldpop.survey(path, LayerSource())
         found = raster.survey(path, LayerSource())
         return "copernicus_dem" if found.variables else "raster", found
     if (path.suffix.lower() in VECTOR_SUFFIXES or any(".shp" in name for name in members)) and (areas := _areas(path)):
         return None, areas
-    if "temperature_c" in read_table(path, WeatherSource(), stations.HEADINGS).rows:
+    columns = read_table(path, WeatherSource(), stations.HEADINGS).rows.columns
+    if "temperature_c" in columns:
         return "stations", stations.survey(path, WeatherSource())
+    if any(layout <= set(columns) for layout in FSI_LAYOUTS):
+        return "fsi", points.survey(path, FireSource(timezone="+05:30"))
     found = points.survey(path, FireSource())
     return "firms" if {"scan", "track"} <= set(found.variables) else "points", found
 
 
 def _names_modis_product(path: Path) -> bool:
     with reading(path, "NetCDF"), netCDF4.Dataset(path) as dataset:
-        return bool(PRODUCT.search(getattr(dataset, "title", "")))
+        return "HDFEOS" in dataset.groups or bool(PRODUCT.search(getattr(dataset, "title", "")))
 
 
 def _areas(path: Path) -> Survey | None:

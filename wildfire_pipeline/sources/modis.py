@@ -1,4 +1,4 @@
-"""MODIS land products in physical units."""
+"""MODIS and VIIRS land products in physical units."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -65,6 +65,21 @@ FAMILIES = {
         is_good=_clear_retrieval,
     ),
 }
+VIIRS_FAMILIES = {
+    "13": Family(
+        {"ndvi": Layer("NDVI$", 1e-4, -10000, 10000), "evi": Layer("days.EVI$", 1e-4, -10000, 10000)},
+        delay_days=7,
+        quality_pattern="pixel.reliability$",
+        # Its scale is not MODIS's: 0 to 3 run from excellent to marginal, and 8 is snow.
+        is_good=lambda reliability: (reliability >= 0) & (reliability <= 3) | (reliability == 8),
+    ),
+    "15": Family(
+        {"lai": Layer("^Lai$", 0.1, 0, 100), "fpar": Layer("^Fpar$", 0.01, 0, 100)},
+        delay_days=6,
+        quality_pattern="^FparLai_QC$",
+        is_good=lambda flags: flags & 7 < 4,
+    ),
+}
 PERIOD_TOTALS = ("et", "pet")
 
 
@@ -92,8 +107,16 @@ def _find(granule: Granule, pattern: str | None) -> str | None:
     return next((name for name in granule.layers if pattern and re.search(pattern, name)), None)
 
 
+def is_viirs(product: str) -> bool:
+    return product.startswith("V")
+
+
+def _families(product: str) -> dict[str, Family]:
+    return VIIRS_FAMILIES if is_viirs(product) else FAMILIES
+
+
 def _stored_layers(granule: Granule, path: Path) -> tuple[Family, dict[str, str]]:
-    family = FAMILIES.get(granule.product[3:5])
+    family = _families(granule.product).get(granule.product[3:5])
     stored = {name: _find(granule, layer.pattern) for name, layer in family.layers.items()} if family else {}
     if family is None or not any(stored.values()):
         raise BadFile(
@@ -130,21 +153,25 @@ def period_end(product: str, start: date) -> date:
     return min(start + (4 if code == "15A3" else 8) * DAY, next_year)
 
 
-def _known_from(granule: Granule, family: Family, source: LayerSource) -> list[date]:
-    delay = family.delay_days if source.delay_days is None else source.delay_days
-    return [period_end(granule.product, start) + delay * DAY for start in granule.starts]
+def known_from(product: str, start: date, source: LayerSource) -> date:
+    delay = _families(product)[product[3:5]].delay_days if source.delay_days is None else source.delay_days
+    return period_end(product, start) + delay * DAY
+
+
+def _known_days(granule: Granule, source: LayerSource) -> list[date]:
+    return [known_from(granule.product, start, source) for start in granule.starts]
 
 
 def survey(path: Path, source: LayerSource) -> Survey:
     with open_granule(path) as granule:
-        family, stored = _stored_layers(granule, path)
+        _, stored = _stored_layers(granule, path)
     return Survey(
-        kind=f"MODIS {granule.product}",
+        kind=f"{'VIIRS' if is_viirs(granule.product) else 'MODIS'} {granule.product}",
         variables=list(stored),
         bounds=_geographic_bounds(granule.box),
         first=datetime.combine(min(granule.starts), time()),
         last=datetime.combine(period_end(granule.product, max(granule.starts)) - DAY, time()),
-        known_from=_known_from(granule, family, source),
+        known_from=_known_days(granule, source),
         identity=f"{granule.product} {granule.starts[0]} {granule.tile}" if granule.tile else None,
         details={"rows": granule.box.height, "columns": granule.box.width, "periods": len(granule.starts)},
     )
@@ -152,7 +179,7 @@ def survey(path: Path, source: LayerSource) -> Survey:
 
 def read_tiles(path: Path, source: LayerSource, known_from: date, bounds: Bounds) -> Iterator[Tile]:
     with open_granule(path) as granule:
-        position = _known_from(granule, _stored_layers(granule, path)[0], source).index(known_from)
+        position = _known_days(granule, source).index(known_from)
         rows, columns = _window(granule.box, bounds)
         if rows.start >= rows.stop or columns.start >= columns.stop:
             return

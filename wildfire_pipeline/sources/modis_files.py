@@ -1,4 +1,4 @@
-"""MODIS containers (HDF4 granules and AppEEARS NetCDF), opened as raw integer layers."""
+"""MODIS containers (HDF4 granules, VIIRS's HDF5 granules and AppEEARS NetCDF), opened as raw integer layers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,7 +19,8 @@ from wildfire_pipeline.sources.base import HDF_LOCK, first_bytes
 
 SINUSOIDAL = f"+proj=sinu +lon_0=0 +x_0=0 +y_0=0 +R={EARTH_RADIUS_M} +units=m +no_defs"
 HDF4_SIGNATURE = b"\x0e\x03\x13\x01"
-GRANULE = re.compile(r"(M[OYC]D\d\d[A-Z]\d\w*)\.A(\d{7})(?:\.(h\d\dv\d\d))?")
+HDF5_SIGNATURE = b"\x89HDF"
+GRANULE = re.compile(r"((?:M[OYC]D|VNP|VJ[12])\d\d[A-Z]\d\w*)\.A(\d{7})(?:\.(h\d\dv\d\d))?")
 PRODUCT = re.compile(r"M[OYC]D\d\d[A-Z]\d[A-Z]*")
 
 
@@ -37,7 +38,7 @@ class Granule:
 
 @contextmanager
 def open_granule(path: Path) -> Iterator[Granule]:
-    with HDF_LOCK, reading(path, "MODIS HDF4 or AppEEARS NetCDF"):
+    with HDF_LOCK, reading(path, "MODIS HDF4, VIIRS HDF5 or AppEEARS NetCDF"):
         if first_bytes(path).startswith(HDF4_SIGNATURE):
             file = SD(str(path))
             try:
@@ -46,7 +47,7 @@ def open_granule(path: Path) -> Iterator[Granule]:
                 file.end()
         else:
             with netCDF4.Dataset(path) as dataset:
-                yield _appeears_granule(dataset, path)
+                yield (_viirs_granule if "HDFEOS" in dataset.groups else _appeears_granule)(dataset, path)
 
 
 def _text_attribute(file: SD, name: str) -> str:
@@ -55,11 +56,9 @@ def _text_attribute(file: SD, name: str) -> str:
     return str(attribute.get())
 
 
-def _hdf_granule(file: SD, path: Path) -> Granule:
-    name = GRANULE.search(path.name) or GRANULE.search(_text_attribute(file, "CoreMetadata.0"))
+def _identify(name: re.Match[str] | None, structure: str, path: Path) -> tuple[str, str, list[date], GeoBox]:
     if not name:
         raise BadFile(path, "its product and date are unknown. Keep the granule's own name (MOD13A1.A2022017…).")
-    structure = _text_attribute(file, "StructMetadata.0")
     if "GCTP_SNSOID" not in structure:
         raise BadFile(path, f"{name[1]} is not on the sinusoidal grid. Use a tiled land product.")
 
@@ -69,15 +68,34 @@ def _hdf_granule(file: SD, path: Path) -> Granule:
     (left, top), (right, bottom) = numbers("UpperLeftPointMtrs"), numbers("LowerRightMtrs")
     height, width = int(numbers("YDim")[0]), int(numbers("XDim")[0])
     grid = Affine((right - left) / width, 0, left, 0, (bottom - top) / height, top)
+    start = datetime.strptime(name[2], "%Y%j").date()
+    return name[1], name[3] or "", [start], GeoBox((height, width), grid, SINUSOIDAL)
+
+
+def _hdf_granule(file: SD, path: Path) -> Granule:
+    name = GRANULE.search(path.name) or GRANULE.search(_text_attribute(file, "CoreMetadata.0"))
+    product, tile, starts, box = _identify(name, _text_attribute(file, "StructMetadata.0"), path)
+    height, width = box.shape
 
     def read(layer: str, position: int, rows: slice, columns: slice) -> np.ndarray:
         # Whole rows decompress in one call, several times faster than a window of them.
         first, last, _ = rows.indices(height)
         return np.asarray(file.select(layer).get((first, 0), (last - first, width)))[:, columns]
 
-    start = datetime.strptime(name[2], "%Y%j").date()
-    box = GeoBox((height, width), grid, SINUSOIDAL)
-    return Granule(name[1], name[3] or "", [start], box, list(file.datasets()), read)
+    return Granule(product, tile, starts, box, list(file.datasets()), read)
+
+
+def _viirs_granule(dataset: netCDF4.Dataset, path: Path) -> Granule:
+    dataset.set_auto_maskandscale(False)
+    structure = str(dataset["HDFEOS INFORMATION/StructMetadata.0"][...])
+    # The grid's name has changed between versions.
+    (grid,) = dataset["HDFEOS/GRIDS"].groups.values()
+    fields = grid["Data Fields"].variables
+    return Granule(
+        *_identify(GRANULE.search(path.name), structure, path),
+        list(fields),
+        lambda layer, position, rows, columns: fields[layer][rows, columns],
+    )
 
 
 def _appeears_granule(dataset: netCDF4.Dataset, path: Path) -> Granule:

@@ -24,6 +24,7 @@ from wildfire_pipeline.region import CELL_DEGREES, EARTH_RADIUS_M, PIXELS_PER_CE
 from wildfire_pipeline.sources.base import Survey, Tile
 from wildfire_pipeline.variables import VARIABLES
 
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 METRES_PER_DEGREE = math.radians(EARTH_RADIUS_M)
 # Finer rasters are averaged down to about 90 m as they are read, so that slope means the same for all.
 FINEST_DEGREES = 0.00085

@@ -1,0 +1,1 @@
+"""Fetches from each provider into the raw cache."""
