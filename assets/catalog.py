@@ -7,6 +7,7 @@ import dagster as dg
 from wildfire_pipeline.config import Config
 
 from .cubes import cube_assets
+from .executor import GpuExecutor
 from .occurrence import occurrence_assets
 from .partitions import Partitions
 from .project import Project
@@ -17,7 +18,7 @@ def build_definitions(config: Config) -> dg.Definitions:
         partitions = Partitions.of(config)
         return dg.Definitions(
             assets=[*cube_assets(config, partitions), *occurrence_assets(config, partitions)],
-            resources={"project": Project(config_path=str(config.path))},
+            resources={"project": Project(config_path=str(config.path)), "gpu_executor": GpuExecutor.of(config)},
             # A process for each step would spend longer on imports than most steps spend on work.
             executor=dg.in_process_executor,
         )

@@ -1,13 +1,23 @@
-"""The occurrence product: events, samples, model, scores and forecasts."""
+"""The occurrence product: events, samples, models, scores, forecasts and their verification."""
 
 from collections.abc import Iterator
 
 import dagster as dg
 
-from wildfire_pipeline.config import PRODUCT_MODELS, Config
+from wildfire_pipeline.config import PRODUCT_MODELS, Config, RegionSettings
 from wildfire_pipeline.days import DAY, describe_days
+from wildfire_pipeline.product_settings import PATCH_FAMILIES
 
 from .cubes import sources_in_use
+from .occurrence_models import (
+    CHAMPION,
+    FAMILIES,
+    families_of,
+    needs_tensors,
+    occurrence_champion,
+    occurrence_model,
+    occurrence_tensors,
+)
 from .partitions import Partitions, days_by_region, the_day_before
 from .project import Project
 from .reporting import DayReport, Metadata, completeness_check, picture, table
@@ -15,9 +25,18 @@ from .reporting import DayReport, Metadata, completeness_check, picture, table
 WARN = dg.AssetCheckSeverity.WARN
 
 
+def training_assets(settings: RegionSettings) -> list[str]:
+    """The region-partitioned assets that a training of the region runs, in order."""
+    models = [f"occurrence_{family}" for family in families_of(settings)]
+    tensors = ["occurrence_tensors"] * needs_tensors(settings)
+    return ["fire_events", "occurrence_samples", *tensors, *models, CHAMPION, "occurrence_scores"] if models else []
+
+
 def occurrence_assets(config: Config, partitions: Partitions) -> list[dg.AssetsDefinition]:
     models = [f"occurrence_{family}" for family in PRODUCT_MODELS["occurrence"]]
     by_region = {"group_name": "occurrence", **partitions.by_region}
+
+    inputs = {family: ["occurrence_tensors"] for family in PATCH_FAMILIES} | {"ensemble": models[:-1]}
 
     def check(asset: str, name: str, description: str) -> list[dg.AssetCheckSpec]:
         return [dg.AssetCheckSpec(name, asset=asset, description=description)]
@@ -35,29 +54,45 @@ def occurrence_assets(config: Config, partitions: Partitions) -> list[dg.AssetsD
             check_specs=check("occurrence_samples", "every_year_has_fires", "No year of the table is without fire."),
             **by_region,
         )(occurrence_samples),
+        dg.asset(
+            deps=["occurrence_samples"],
+            kinds={"numpy"},
+            check_specs=check("occurrence_tensors", "built", "The tensors were written."),
+            **by_region,
+        )(occurrence_tensors),
         *(
             dg.asset(
-                name=model,
-                deps=["occurrence_samples"],
-                kinds={"xgboost"},
-                check_specs=check(model, "beats_chance", "Validation average precision is above the fire rate."),
+                name=f"occurrence_{family}",
+                description=FAMILIES[family][0],
+                # The table is named too, so that a run without the assets in between still keeps the order.
+                deps=["occurrence_samples", *inputs.get(family, [])],
+                kinds={FAMILIES[family][1]},
+                pool=None if family == "ensemble" else "gpu",
+                check_specs=check(f"occurrence_{family}", "trained", "It trained, and beats chance on validation."),
                 **by_region,
             )(occurrence_model)
-            for model in models
+            for family in PRODUCT_MODELS["occurrence"]
         ),
+        dg.asset(deps=models, kinds={"json"}, **by_region)(occurrence_champion),
         dg.asset(
-            deps=models,
+            deps=[CHAMPION, "fire_events"],
             kinds={"json"},
             check_specs=check("occurrence_scores", "beats_climatology", "The champion's average precision is higher."),
             **by_region,
         )(occurrence_scores),
         dg.asset(
-            deps=[*models, the_day_before("weather_cube"), the_day_before("fires_cube")],
+            deps=[CHAMPION, the_day_before("weather_cube"), the_day_before("fires_cube")],
             group_name="occurrence",
             kinds={"geotiff"},
             check_specs=[completeness_check("occurrence_forecast")],
             **partitions.by_region_and_day,
         )(occurrence_forecast),
+        dg.asset(
+            deps=["occurrence_forecast"],
+            kinds={"json"},
+            check_specs=check("occurrence_verification", "skill_holds", "Recent forecasts keep up with climatology."),
+            **by_region,
+        )(occurrence_verification),
     ]
 
 
@@ -80,7 +115,7 @@ def fire_events(context: dg.AssetExecutionContext, project: Project) -> dg.Mater
 
 
 def occurrence_samples(context: dg.AssetExecutionContext, project: Project) -> dg.MaterializeResult:
-    """Named as-of features and five-day labels: every fire, and a weighted sample of the other cells."""
+    """Named as-of features and labels: every fire, and a weighted sample of the other cells."""
     from wildfire_pipeline.samples.table import SampleTable
 
     with project.region(context.partition_key) as region:
@@ -100,28 +135,9 @@ def occurrence_samples(context: dg.AssetExecutionContext, project: Project) -> d
     )
 
 
-def occurrence_model(context: dg.AssetExecutionContext, project: Project) -> dg.MaterializeResult:
-    """A calibrated model, chosen on the validation years and then refitted."""
-    from wildfire_pipeline.products.occurrence_model import Trainer, model_folder
-
-    family = context.asset_key.to_user_string().removeprefix("occurrence_")
-    with project.region(context.partition_key) as region:
-        card = Trainer(region, family).train()
-    skilful = card.validation_average_precision > card.validation_fire_rate
-    return dg.MaterializeResult(
-        metadata={
-            "region": region.title,
-            "validation_average_precision": card.validation_average_precision,
-            "card": dg.MetadataValue.json(card.model_dump(mode="json")),
-            "path": dg.MetadataValue.path(str(region.store.path(model_folder(region, family)))),
-        },
-        check_results=[dg.AssetCheckResult(passed=skilful, severity=WARN)],
-    )
-
-
 def occurrence_scores(context: dg.AssetExecutionContext, project: Project) -> dg.MaterializeResult:
-    """Scores on every cell and day of the test years, beside climatology, persistence and the Nesterov index."""
-    from wildfire_pipeline.products.occurrence import Scorer
+    """Scores on every cell and day of the test years, beside the baselines and the published recipe."""
+    from wildfire_pipeline.products.occurrence_scores import Scorer
     from wildfire_pipeline.publish.report import report_path, score_table, write_report
 
     with project.region(context.partition_key) as region:
@@ -141,7 +157,7 @@ def occurrence_scores(context: dg.AssetExecutionContext, project: Project) -> dg
 
 
 def occurrence_forecast(context: dg.AssetExecutionContext, project: Project) -> Iterator[object]:
-    """The probability of a fire detection in each 0.2° cell from the day to four days later, as a GeoTIFF."""
+    """The probability of a fire detection in each 0.2° cell over the horizon, its danger class and its main driver."""
     from wildfire_pipeline.publish.pictures import forecast_picture
     from wildfire_pipeline.publish.rasters import forecast_key, publish_forecasts, read_forecast
     from wildfire_pipeline.publish.report import write_report
@@ -161,3 +177,28 @@ def occurrence_forecast(context: dg.AssetExecutionContext, project: Project) -> 
             report.add(region, days, current, sorted(set(due) - set(current)), details)
     yield from report.events()
     yield report.completeness()
+
+
+def occurrence_verification(context: dg.AssetExecutionContext, project: Project) -> dg.MaterializeResult:
+    """Published forecasts, scored as their fires come in. Those issued live are kept apart from hindcasts."""
+    from wildfire_pipeline.publish.score_tables import verification_table
+    from wildfire_pipeline.publish.verification import verification_key, verify_forecasts
+
+    with project.region(context.partition_key) as region:
+        verified = verify_forecasts(region)
+    warning = verified["warning"]
+    return dg.MaterializeResult(
+        metadata={
+            "region": region.title,
+            "by_month": table(verification_table(verified)),
+            "path": dg.MetadataValue.path(str(region.store.path(verification_key(region)))),
+        },
+        check_results=[
+            dg.AssetCheckResult(
+                passed=not warning,
+                severity=WARN,
+                description=warning,
+                metadata={region.name: warning} if warning else {},
+            )
+        ],
+    )

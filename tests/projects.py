@@ -14,8 +14,9 @@ from odc.geo.geobox import GeoBox
 from wildfire_pipeline.cube.builders import build_source
 from wildfire_pipeline.cube.layout import Cube
 from wildfire_pipeline.demo import files
-from wildfire_pipeline.products.occurrence import Scorer
-from wildfire_pipeline.products.occurrence_model import Trainer
+from wildfire_pipeline.products.occurrence_ensemble import training_of
+from wildfire_pipeline.products.occurrence_scores import Scorer
+from wildfire_pipeline.products.occurrence_succession import Succession
 from wildfire_pipeline.region import load_region, padded
 from wildfire_pipeline.variables import LAYER_SOURCES
 
@@ -100,7 +101,9 @@ class Project:
             build_source(self.region, source).raise_problems()
 
     def train(self):
-        Trainer(self.region, "xgboost").train()
+        for family in self.region.settings.models_of("occurrence"):
+            training_of(self.region, family).train()
+        Succession(self.region).choose()
         Scorer(self.region).score()
 
     def command(self, *arguments):

@@ -7,6 +7,7 @@ from typing import Any
 _PUBLIC = {
     "WildfireError": "errors",
     "open_cube": "cube.dataset",
+    "open_patches": "products.occurrence_patches",
     "read_fires": "sources.points",
     "read_modis": "sources.modis",
     "read_population": "sources.worldpop",

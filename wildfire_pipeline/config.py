@@ -1,6 +1,5 @@
 """The settings in `wildfire.toml`."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -12,7 +11,6 @@ from zoneinfo import available_timezones
 
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -23,34 +21,21 @@ from pydantic import (
 
 from wildfire_pipeline.days import FIRST_DAY, LAST_DAY
 from wildfire_pipeline.errors import BadFile, WildfireError
+from wildfire_pipeline.product_settings import OCCURRENCE_FAMILIES, ExecutorSettings, OccurrenceSettings
 from wildfire_pipeline.providers import providers_of
+from wildfire_pipeline.section import OneOrMore, Section
 from wildfire_pipeline.variables import CROPLAND, LAND_COVER_CLASSES, URBAN, variables_of
 
 CONFIG_NAME = "wildfire.toml"
 # The first model of a product is its default.
-PRODUCT_MODELS = {"occurrence": ["xgboost"]}
+PRODUCT_MODELS = {"occurrence": OCCURRENCE_FAMILIES}
 
 Day = Annotated[date, Field(gt=FIRST_DAY, lt=LAST_DAY)]
-OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 def _require_order(first: date | None, last: date | None) -> None:
     if first and last and last < first:
         raise ValueError(f"The end, {last}, is before the start, {first}. Swap or correct them.")
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
-                cure = f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(cls.model_fields)}."
-                raise ValueError(f"`{key}` is not a setting here. {cure}")
-        return given
 
 
 class Source(Section):
@@ -155,6 +140,7 @@ class RegionSettings(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     simulated: bool = False
     sources: Sources = Sources()
+    occurrence: OccurrenceSettings = OccurrenceSettings()
 
     @field_validator("bbox")
     @classmethod
@@ -196,6 +182,7 @@ class RegionSettings(Section):
 
 class Settings(Section):
     store: str = "store"
+    executor: ExecutorSettings = ExecutorSettings()
     regions: dict[str, RegionSettings] = {}
 
     @field_validator("store")

@@ -1,19 +1,23 @@
 """`wildfire init`: add a region to the settings, leaving the rest of the file as it is."""
 
 import os
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
+from wildfire_pipeline.cli.fire_box import narrow_to_fires
 from wildfire_pipeline.config import config_path, parse_config, read_settings_text
 from wildfire_pipeline.errors import BadFile, WildfireError
 from wildfire_pipeline.region import load_region
 from wildfire_pipeline.store import Store
 
 
-def add_region(name: str, start: date, end: date | None, bbox: str | None, boundary: Path | None) -> None:
+def add_region(
+    name: str, start: date, end: date | None, bbox: str | None, boundary: Path | None, fires: Sequence[Path] = ()
+) -> None:
     if (bbox is None) == (boundary is None):
         raise WildfireError("Give either --bbox W,S,E,N or --boundary FILE.")
     path = config_path()
@@ -31,6 +35,9 @@ def add_region(name: str, start: date, end: date | None, bbox: str | None, bound
     region = load_region(name, parse_config(with_region(), path))
     if start > region.last_day:
         raise WildfireError(f"--start {start} has not been observed yet. Choose a day some years back.")
+    if fires:
+        settings |= narrow_to_fires(region, fires)
+        region = load_region(name, parse_config(with_region(), path))
     # Written out, so that a later change of boundary cannot shift the region's days.
     settings["utc_offset"] = region.utc_offset
     Store(path.resolve().parent).write(path.resolve().name, with_region().encode())

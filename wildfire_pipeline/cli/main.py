@@ -48,11 +48,15 @@ def init(
     bbox: Annotated[str | None, typer.Option(metavar="W,S,E,N", help="A box in degrees.")] = None,
     boundary: Annotated[Path | None, typer.Option(metavar="FILE", help="A vector file of the region.")] = None,
     end: Annotated[date | None, _date_option("--end", "The last day. Leave out to follow the present.")] = None,
+    around_fires: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Keep only the smallest box with 70% of these fires. May be repeated."),
+    ] = None,
 ) -> None:
     """Add a region to wildfire.toml."""
     from wildfire_pipeline.cli.init import add_region
 
-    add_region(name, start, end, bbox, boundary)
+    add_region(name, start, end, bbox, boundary, around_fires or ())
 
 
 @app.command()
@@ -102,6 +106,45 @@ def export(
 
     dense = export_cube(load_region(region), first, last, out, variable or ())
     print(f"Wrote {out}: {len(dense.data_vars)} variables, {', '.join(f'{n} {dim}' for dim, n in dense.sizes.items())}")
+
+
+@app.command()
+def models(region: RegionName) -> None:
+    """List a region's model versions, and say which one serves."""
+    from wildfire_pipeline.cli.models import list_models
+    from wildfire_pipeline.region import load_region
+
+    list_models(load_region(region))
+
+
+@app.command()
+def pin(
+    region: RegionName,
+    model: Annotated[str | None, typer.Argument(help="A version or a family. Default: the champion.")] = None,
+) -> None:
+    """Make a model serve a region, whatever is trained later."""
+    from wildfire_pipeline.cli.models import pin
+    from wildfire_pipeline.region import load_region
+
+    pin(load_region(region), model)
+
+
+@app.command()
+def unpin(region: RegionName) -> None:
+    """Let a better model take over again."""
+    from wildfire_pipeline.cli.models import unpin
+    from wildfire_pipeline.region import load_region
+
+    unpin(load_region(region))
+
+
+@app.command()
+def rollback(region: RegionName) -> None:
+    """Go back to the champion before this one, and pin it."""
+    from wildfire_pipeline.cli.models import roll_back
+    from wildfire_pipeline.region import load_region
+
+    roll_back(load_region(region))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from wildfire_pipeline.cli.instance import Launcher
+from wildfire_pipeline.cli.train import train_occurrence
 from wildfire_pipeline.cube.asof import forecastable_days
 from wildfire_pipeline.cube.builder import raise_problems
 from wildfire_pipeline.cube.builders import builder_for
@@ -16,13 +17,10 @@ from wildfire_pipeline.cube.inventory import source_files
 from wildfire_pipeline.cube.layout import Cube
 from wildfire_pipeline.days import DAY, day_range, describe_days, runs
 from wildfire_pipeline.errors import WildfireError
-from wildfire_pipeline.products.occurrence import Forecaster, Scorer, read_scores
-from wildfire_pipeline.products.occurrence_model import Trainer
+from wildfire_pipeline.products.occurrence import Forecaster, read_scores
 from wildfire_pipeline.publish.rasters import forecast_key, pending_forecasts
 from wildfire_pipeline.publish.report import picture_path, report_path, score_table
 from wildfire_pipeline.region import Region
-from wildfire_pipeline.samples.events import events_are_current
-from wildfire_pipeline.samples.table import SampleTable
 from wildfire_pipeline.variables import LAYER_SOURCES
 from wildfire_pipeline.work import log
 
@@ -92,15 +90,7 @@ def _build_cubes(region: Region, launcher: Launcher) -> None:
 
 
 def _train(region: Region, launcher: Launcher) -> None:
-    if not events_are_current(region):
-        _launch(launcher, "fire_events")
-    if SampleTable(region).pending():
-        _launch(launcher, "occurrence_samples")
-    for family in region.settings.models_of("occurrence"):
-        if not Trainer(region, family).is_current():
-            _launch(launcher, f"occurrence_{family}")
-    if not (Scorer(region).is_current() and report_path(region).exists()):
-        _launch(launcher, "occurrence_scores")
+    train_occurrence(region, lambda asset: _launch(launcher, asset))
 
 
 def _forecast(region: Region, launcher: Launcher, first: date | None, last: date | None) -> list[date]:

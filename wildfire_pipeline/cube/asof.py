@@ -1,10 +1,11 @@
 """The as-of view: all that features may read, in training and in forecasting alike.
 
-Every array has one row for each forecast day D, holding only what was known when D began.
+Every array has one row for each forecast day D, holding only what was known when D began. The one exception is
+`weather_ahead`, for regions that ask for an outlook.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import accumulate
@@ -18,7 +19,8 @@ from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.store import digest
 from wildfire_pipeline.variables import LAYER_SOURCES, VARIABLES
 
-WEATHER_MEMORY_DAYS = 190
+# The Nesterov index remembers 180 days, and a patch holds it for up to 30.
+WEATHER_MEMORY_DAYS = 210
 FIRE_MEMORY_DAYS = 365
 CLIMATOLOGY_YEARS = 10
 DAYS_PER_READ = 32
@@ -46,6 +48,10 @@ class Past:
 
     def lag(self, days: int) -> np.ndarray:
         return self._shifted(self._values, days)
+
+    def recent(self, days: int) -> np.ndarray:
+        """The rows from `days` before the first forecast to the eve of the last. Forecast i owns `days` rows from i."""
+        return np.concatenate([self._values[self.depth - days : self.depth - 1], self.lag(1)])
 
     @cached_property
     def _running(self) -> tuple[np.ndarray, np.ndarray]:
@@ -84,12 +90,28 @@ class AsOf:
 
     def weather(self, name: str, depth: int) -> Past:
         """Cell means, as (day, cell)."""
-        days = self._before(min(depth, WEATHER_MEMORY_DAYS))
+        depth = min(depth, WEATHER_MEMORY_DAYS)
+        return Past(self._cell_means(name, self._before(depth)), depth)
+
+    def weather_nodes(self, name: str, depth: int) -> Past:
+        """On the weather grid, as (day, lat, lon)."""
+        depth = min(depth, WEATHER_MEMORY_DAYS)
+        return Past(self._cube["weather"].read([name], self._before(depth))[name], depth)
+
+    def weather_ahead(self, name: str) -> np.ndarray:
+        """Cell means as (day of the outlook, day, cell): a weather forecast live, and the record in a hindcast."""
+        ahead = self.region.settings.occurrence.days_ahead
+        if not ahead:
+            raise ValueError("Only a region with an outlook may read the weather of a forecast's own days.")
+        values = self._cell_means(name, day_range(self.days[0], self.days[-1] + (ahead - 1) * DAY))
+        return np.stack([values[offset : offset + len(self.days)] for offset in range(ahead)])
+
+    def _cell_means(self, name: str, days: list[date]) -> np.ndarray:
         parts = [
             nodes_to_cells(self._cube["weather"].read([name], days[start : start + DAYS_PER_READ])[name])[:, self.cells]
             for start in range(0, len(days), DAYS_PER_READ)
         ]
-        return Past(np.concatenate(parts), min(depth, WEATHER_MEMORY_DAYS))
+        return np.concatenate(parts)
 
     @cached_property
     def fires(self) -> Past:
@@ -107,17 +129,18 @@ class AsOf:
 
     def layer(self, name: str, summarize: Callable[[np.ndarray], Sequence[np.ndarray]]) -> list[np.ndarray]:
         """Summaries of the last published layer, each as (day, cell). `summarize` takes (lat, lon, pixel)."""
-        published = self._cube.layer_days(name)
-        positions = [_last_published(published, day, VARIABLES[name].source) for day in self.days]
-        distinct, which = np.unique(positions, return_inverse=True)
+        which, fields = self.layer_pixels(name)
         summaries = []
-        for position in distinct:
-            if position < 0:
-                blocks = np.full((*self.cells.shape, 1), np.nan, np.float32)
-            else:
-                blocks = pixel_blocks(self._cube[VARIABLES[name].source].field(name, published[position]))
+        for field in fields:
+            blocks = np.full((*self.cells.shape, 1), np.nan, np.float32) if field is None else pixel_blocks(field)
             summaries.append([summary[self.cells] for summary in summarize(blocks)])
-        return [np.stack(parts)[which if len(distinct) > 1 else [0]] for parts in zip(*summaries, strict=True)]
+        return [np.stack(parts)[which if which.any() else [0]] for parts in zip(*summaries, strict=True)]
+
+    def layer_pixels(self, name: str) -> tuple[np.ndarray, Iterator[np.ndarray | None]]:
+        """Which layer each day sees, and those layers one at a time. None stands for "none published yet"."""
+        published, source = self._cube.layer_days(name), VARIABLES[name].source
+        distinct, which = np.unique([_last_published(published, day, source) for day in self.days], return_inverse=True)
+        return which, (self._cube[source].field(name, published[at]) if at >= 0 else None for at in distinct)
 
 
 def _last_published(published: Sequence[date], day: date, source: str) -> int:
@@ -139,8 +162,9 @@ def require_sources(cube: Cube) -> None:
 
 
 def forecastable_days(cube: Cube) -> list[date]:
-    """Days whose eve has weather and a report on fires."""
-    eves = set(cube["weather"].days()) & set(cube["fires"].days())
+    """Days whose eve has weather and a report on fires. An outlook needs the weather of its days too."""
+    weather, ahead = set(cube["weather"].days()), cube.region.settings.occurrence.days_ahead
+    eves = {eve for eve in cube["fires"].days() if weather.issuperset(day_range(eve, eve + ahead * DAY))}
     return sorted(eve + DAY for eve in eves if cube.region.settings.start <= eve <= cube.region.last_day)
 
 
@@ -153,17 +177,20 @@ def knowledge(cube: Cube, days: Sequence[date]) -> dict[date, int]:
         "weather": lambda day: day - WEATHER_MEMORY_DAYS * DAY,
         "fires": lambda day: date(day.year - CLIMATOLOGY_YEARS, 1, 1),
     }
+    ahead = {"weather": cube.region.settings.occurrence.days_ahead * DAY, "fires": 0 * DAY}
     for source in (*reach, *(name for name in LAYER_SOURCES if name in enabled)):
         group, built = cube[source], cube[source].days()
         if source in reach:
-            built = [day for day in built if reach[source](min(days)) <= day < max(days)]
+            first, end = reach[source](min(days)), max(days) + ahead[source]
+            built = [day for day in built if first <= day < end]
         totals[source] = built, [0, *accumulate(digest(day, group.content(day)) for day in built)]
 
     def seen(source: str, day: date) -> int:
         built, total = totals[source]
         if source not in reach:
             return total[_last_published(built, day, source) + 1]
-        return total[bisect_right(built, day - DAY)] - total[bisect_right(built, reach[source](day) - DAY)]
+        eve = day - DAY + ahead[source]
+        return total[bisect_right(built, eve)] - total[bisect_right(built, reach[source](day) - DAY)]
 
     shape = digest(cube.region.boundary.wkb, cube.region.settings.fires_start)
     return {day: digest(shape, [(source, seen(source, day)) for source in totals]) for day in days}

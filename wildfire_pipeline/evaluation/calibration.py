@@ -40,5 +40,8 @@ class Calibration(BaseModel):
         intercept = brentq(lambda shift: np.average(expit(scores + shift), weights=weights) - rate, -50, 50)
         return self.model_copy(update={"intercept": intercept})
 
+    def log_odds(self, scores: np.ndarray) -> np.ndarray:
+        return self.slope * scores.astype(float) + self.intercept
+
     def __call__(self, log_odds: np.ndarray) -> np.ndarray:
-        return expit(self.slope * log_odds.astype(float) + self.intercept).astype(np.float32)
+        return expit(self.log_odds(log_odds)).astype(np.float32)

@@ -1,1 +1,1 @@
-"""One module a model family."""
+"""One module a model family, and the one training loop. Nothing here knows Dagster, regions or the geo stack."""

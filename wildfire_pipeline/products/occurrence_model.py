@@ -1,139 +1,138 @@
-"""Training the occurrence model, and keeping it in the store."""
+"""Training one occurrence family: choose on the validation years, then refit."""
 
+import math
+import shutil
 from datetime import date
-from functools import cached_property
+from typing import Any
 
-from pydantic import BaseModel
-
-from wildfire_pipeline.cube.asof import forecastable_days
-from wildfire_pipeline.days import DAY, describe_days
+from wildfire_pipeline.days import describe_days
 from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.evaluation.calibration import Calibration
-from wildfire_pipeline.evaluation.splits import Splits, split_days
-from wildfire_pipeline.models.boosted import SETTINGS, BoostedTrees, Samples
+from wildfire_pipeline.executor.jobs import Execute, Fitted, Job, submit
+from wildfire_pipeline.executor.worker import run_job
+from wildfire_pipeline.models.loop import Plan
+from wildfire_pipeline.product_settings import PATCH_FAMILIES, BoostingSettings, Budget
+from wildfire_pipeline.products.model_store import PUBLISHED_RECIPE, Fit, ModelCard, implementation
+from wildfire_pipeline.products.occurrence_training import ANCHOR_SAMPLES, FEWEST_FIRES, Training
 from wildfire_pipeline.region import Region
-from wildfire_pipeline.samples.labels import HORIZON_DAYS
-from wildfire_pipeline.samples.table import NOT_FEATURES, SampleTable
-from wildfire_pipeline.store import digest
+from wildfire_pipeline.samples import roles
+from wildfire_pipeline.samples.rows import Samples
+from wildfire_pipeline.samples.sampling import study_sample
+from wildfire_pipeline.samples.table import SampleTable
+from wildfire_pipeline.samples.tensors import Tensors
 from wildfire_pipeline.work import log
 
-FEWEST_FIRES = 10
+# The study's three settings, and XGBoost's own defaults for the rest.
+STUDY_BOOSTING = BoostingSettings(
+    rounds=100,
+    max_depth=6,
+    learning_rate=0.1,
+    patience=0,
+    min_child_weight=1,
+    subsample=1,
+    colsample_bytree=1,
+    reg_lambda=1,
+    max_bin=256,
+    monotone=False,
+    linear_share=0,
+)
 
 
-class Fit(BaseModel):
-    version: str
-    first_day: date
-    # The last day that any of its labels covers.
-    labels_through: date
-    calibration: Calibration
+class Trainer(Training):
+    def __init__(
+        self, region: Region, family: str, table: SampleTable | None = None, execute: Execute = run_job
+    ) -> None:
+        super().__init__(region, family, table)
+        self.execute, published = execute, family == PUBLISHED_RECIPE
+        self.own = dict(STUDY_BOOSTING) if published else self.settings.of_family(family)
+        self.sampling = "study" if published else self.settings.sampling
+        # A baseline cut short by a budget would be a weakened one.
+        self.budget = Budget(seconds=math.inf) if published else self.settings.budget
+        self.jobs = f"jobs/{region.name}/occurrence/{family}"
 
+    def recipe(self) -> object:
+        return self.own, self.sampling, self.budget, self.settings.tensors if self.family in PATCH_FAMILIES else None
 
-class ModelCard(BaseModel):
-    family: str
-    settings: dict[str, str | int | float]
-    rounds: int
-    validation_years: list[int]
-    test_years: list[int]
-    validation_average_precision: float
-    validation_fire_rate: float
-    held_out: Fit
-    latest: Fit | None = None
+    def samples(self, days: list[date]) -> Samples:
+        if self.family not in PATCH_FAMILIES:
+            wanted = roles.is_study_feature if self.family == PUBLISHED_RECIPE else roles.is_modelled
+            return self.read(days, list(filter(wanted, self.table.feature_names())))
+        samples, tensors = self.read(days, roles.extra_features(self.settings)), Tensors(self.table)
+        tensors.build()
+        samples.tensors = tensors.folders(days)
+        return samples
 
-    def fit_for(self, day: date) -> Fit:
-        """The fit with the most data that has not seen the day. The test years always get the held-out fit."""
-        if self.latest and day > self.latest.labels_through and day.year > max(self.test_years):
-            return self.latest
-        return self.held_out
+    def drawn(self, samples: Samples) -> Samples:
+        if self.sampling == "uniform":
+            return samples
+        drawn = study_sample(samples, self.table.horizon, self.region.settings.seed)
+        if (drawn.labels == 0).sum() < FEWEST_FIRES:
+            raise WildfireError(
+                f"{self.region.name} has too few days that are over a week from a fire for the study's sampling. "
+                'Enlarge the region, or use sampling = "uniform".'
+            )
+        return drawn
 
-
-def model_folder(region: Region, family: str) -> str:
-    return f"models/{region.name}/occurrence/{family}"
-
-
-def read_card(region: Region, family: str) -> ModelCard | None:
-    stored = region.store.read(f"{model_folder(region, family)}/card.json")
-    return ModelCard.model_validate_json(stored) if stored else None
-
-
-def load_fit(region: Region, family: str, fit: Fit) -> BoostedTrees:
-    return BoostedTrees.from_bytes(region.store.path(f"{model_folder(region, family)}/{fit.version}.ubj").read_bytes())
-
-
-class Trainer:
-    def __init__(self, region: Region, family: str) -> None:
-        self.region, self.family, self.table = region, family, SampleTable(region)
-        self.newest = max(forecastable_days(self.table.cube), default=region.settings.start)
-
-    @cached_property
-    def splits(self) -> Splits:
-        return split_days(self.region, list(self.table.stamps), self.newest, HORIZON_DAYS)
-
-    def _version(self, days: list[date]) -> str:
-        years = self.splits.validation_years, self.splits.test_years
-        return f"{digest(SETTINGS, self.table.stamp(days), years):016x}"
-
-    def _latest_version(self) -> str | None:
-        return self._version(self.splits.everything) if self.newest.year > max(self.splits.test_years) else None
-
-    def is_current(self) -> bool:
-        card = read_card(self.region, self.family)
-        wanted = self._version(self.splits.before_test), self._latest_version()
-        return card is not None and (card.held_out.version, card.latest and card.latest.version) == wanted
+    def _run(self, days: list[date], samples: dict[str, Samples], settings: dict[str, Any], steps: int = 0) -> Fitted:
+        name, store, version = f"{self.region.name}: {self.family}", self.region.store, self._version(days)
+        log.info("%s: %s on %s", name, "refitting" if steps else "training", describe_days(days))
+        plan = Plan(
+            name=name,
+            settings=settings,
+            seed=self.region.settings.seed,
+            device=self.region.config.settings.executor.device,
+            seconds=None if steps or math.isinf(self.budget.seconds) else self.budget.seconds,
+            steps=steps or None,
+            directions={feature: roles.direction(feature) for feature in samples["training"].features},
+            tensors=self.settings.tensors,
+        )
+        folders = {folder for rows in samples.values() for folder in rows.tensors}
+        job = Job(
+            family=implementation(self.family),
+            plan=plan,
+            tuning_trials=self.budget.tuning_trials,
+            tuning_seconds=self.budget.tuning_seconds,
+            tensors=sorted(folder.relative_to(store.root).as_posix() for folder in folders),
+        )
+        fitted = submit(store, f"{self.jobs}/{version}", job, samples, self.execute)
+        self.models.add_fit(self.family, version, fitted.model, fitted.scores)
+        return fitted
 
     def train(self) -> ModelCard:
-        self.table.build()
-        card, latest = read_card(self.region, self.family), self._latest_version()
-        if card is None or card.held_out.version != self._version(self.splits.before_test):
-            card = self._choose()
-        if latest is None:
-            card.latest = None
-        elif card.latest is None or card.latest.version != latest:
-            card.latest = self._refit(self.splits.everything, card.rounds, card.held_out.calibration)
-        key = f"{model_folder(self.region, self.family)}/card.json"
-        self.region.store.write_if_changed(key, card.model_dump_json(indent=2).encode())
+        card = super().train()
+        # Not sooner: after a kill, the results of finished fits are picked up from their folders.
+        shutil.rmtree(self.region.store.path(self.jobs), ignore_errors=True)
         return card
 
-    def _samples(self, days: list[date]) -> Samples:
-        rows = self.table.read(days)
-        fires, quiet = int(rows["label"].sum()), int((rows["label"] == 0).sum())
-        if min(fires, quiet) < FEWEST_FIRES:
-            raise WildfireError(
-                f"{self.region.name} has {fires} samples with fire and {quiet} without in {describe_days(days)}, and "
-                f"a model needs {FEWEST_FIRES} of each. Enlarge the region, add years, or check `exclude_land_cover`."
-            )
-        features = {name: rows[name].to_numpy() for name in rows if name not in NOT_FEATURES}
-        return Samples(features, rows["label"].to_numpy(), rows["weight"].to_numpy())
-
-    def _choose(self) -> ModelCard:
-        """Everything that is chosen, is chosen here: on the training and validation years."""
-        from sklearn.metrics import average_precision_score
-
-        log.info("%s: training %s on %s", self.region.name, self.family, describe_days(self.splits.training))
-        validation = self._samples(self.splits.validation)
-        model = BoostedTrees.fit(self._samples(self.splits.training), self.region.settings.seed, validation)
-        log_odds = model.log_odds(validation.features)
-        calibration = Calibration.fit(log_odds, validation.labels, validation.weights)
+    def choose(self) -> ModelCard:
+        validation = self.samples(self.splits.validation)
+        samples = {"training": self.drawn(self.samples(self.splits.training)), "validation": self.drawn(validation)}
+        fitted = self._run(self.splits.training, samples | {"scored": validation}, self.own)
+        del samples
+        result, calibration = fitted.result, Calibration.fit(fitted.scores, validation.labels, validation.weights)
+        held_out, seconds = self._refit(self.splits.before_test, result.settings, result.course.steps, calibration)
         return ModelCard(
-            family=self.family,
-            settings=SETTINGS,
-            rounds=model.rounds,
-            validation_years=self.splits.validation_years,
-            test_years=self.splits.test_years,
-            validation_average_precision=average_precision_score(
-                validation.labels, log_odds, sample_weight=validation.weights
-            ),
-            validation_fire_rate=validation.labels.sum() / validation.weights.sum(dtype=float),
-            held_out=self._refit(self.splits.before_test, model.rounds, calibration),
+            **self._validation_facts(validation, calibration(fitted.scores)),
+            settings=result.settings | {"sampling": self.sampling},
+            tuning_trials=result.trials,
+            steps=result.course.steps,
+            stopped_by=result.course.stopped_by,
+            device=result.course.device,
+            size=result.size,
+            training_seconds=result.course.seconds + seconds,
+            selection=self._fit_record(self.splits.training, calibration),
+            held_out=held_out,
         )
 
-    def _refit(self, days: list[date], rounds: int, calibration: Calibration) -> Fit:
-        log.info("%s: refitting %s on %s", self.region.name, self.family, describe_days(days))
-        samples, version = self._samples(days), self._version(days)
-        model = BoostedTrees.fit(samples, self.region.settings.seed, rounds=rounds)
-        self.region.store.write(f"{model_folder(self.region, self.family)}/{version}.ubj", model.to_bytes())
-        return Fit(
-            version=version,
-            first_day=days[0],
-            labels_through=days[-1] + (HORIZON_DAYS - 1) * DAY,
-            calibration=calibration.anchored(model.log_odds(samples.features), samples.labels, samples.weights),
-        )
+    def fit_everything(self, card: ModelCard) -> Fit:
+        settings = {name: card.settings[name] for name in self.own}
+        return self._refit(self.splits.everything, settings, card.steps, card.selection.calibration)[0]
+
+    def _refit(
+        self, days: list[date], settings: dict[str, Any], steps: int, calibration: Calibration
+    ) -> tuple[Fit, float]:
+        samples = self.samples(days)
+        anchor = samples.at_most(ANCHOR_SAMPLES)
+        fitted = self._run(days, {"training": self.drawn(samples), "scored": anchor}, settings, steps)
+        anchored = calibration.anchored(fitted.scores, anchor.labels, anchor.weights)
+        return self._fit_record(days, anchored), fitted.result.course.seconds

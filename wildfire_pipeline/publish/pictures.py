@@ -20,11 +20,17 @@ PROBABILITY_BREAKS = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 1)
 MOST_PIXELS_ACROSS = 700
 
 
+def stretch_of(region: Region) -> float:
+    """How much longer a degree of latitude is there than one of longitude."""
+    _, south, _, north = region.bounds
+    return 1 / max(math.cos(math.radians((south + north) / 2)), 0.1)
+
+
 def _draw(
     region: Region, grid: str, values: np.ndarray, title: str, label: str, colours: str, norm: Normalize, dpi: int
 ) -> Figure:
     west, south, east, north = region.grid(grid).boundingbox
-    stretch = 1 / max(math.cos(math.radians((south + north) / 2)), 0.1)
+    stretch = stretch_of(region)
     height = float(np.clip(5.4 * stretch * (north - south) / (east - west), 2.5, 7))
     figure = Figure(figsize=(7, height + 1), dpi=dpi, layout="compressed")
     axes, skip = figure.subplots(), max(1, max(values.shape) // MOST_PIXELS_ACROSS)
@@ -39,7 +45,7 @@ def _draw(
     return figure
 
 
-def _png(figure: Figure) -> bytes:
+def png(figure: Figure) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="png")
     return content.getvalue()
@@ -51,7 +57,7 @@ def forecast_picture(region: Region, forecast: Forecast, dpi: int = 120) -> byte
     norm = BoundaryNorm(PROBABILITY_BREAKS, 256)
     figure = _draw(region, "cell", forecast.probability, title, "probability in each 0.2° cell", "YlOrRd", norm, dpi)
     figure.axes[1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return _png(figure)
+    return png(figure)
 
 
 def field_picture(region: Region, name: str, values: np.ndarray, when: str) -> bytes:
@@ -65,4 +71,4 @@ def field_picture(region: Region, name: str, values: np.ndarray, when: str) -> b
     if variable.categorical:
         figure.axes[1].set_yticks(list(LAND_COVER_CLASSES), list(LAND_COVER_CLASSES.values()), fontsize=8)
         figure.axes[1].set_ylim(0.5, len(LAND_COVER_CLASSES) + 0.5)
-    return _png(figure)
+    return png(figure)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import rasterio
 from rasterio.errors import RasterioIOError
 
+from wildfire_pipeline.danger.classes import DANGER_CLASSES, danger_class
 from wildfire_pipeline.products.occurrence import Forecast, Forecaster
 from wildfire_pipeline.providers import PROVIDERS
 from wildfire_pipeline.publish.records import issue_tags, publish
 from wildfire_pipeline.region import Region
+from wildfire_pipeline.samples.roles import DRIVERS
 
 
 def forecast_folder(region: Region) -> str:
@@ -38,9 +41,12 @@ def write_forecast(region: Region, forecast: Forecast) -> None:
     grid, issue = region.grid("cell"), issue_tags(region, forecast.day)
     profile = {"width": grid.width, "height": grid.height, "transform": grid.affine, "crs": "EPSG:4326"}
     with rasterio.MemoryFile() as memory:
-        with memory.open(driver="COG", count=1, dtype="float32", nodata=np.nan, compress="deflate", **profile) as file:
-            file.write(forecast.probability, 1)
-            file.set_band_description(1, "probability")
+        with memory.open(driver="COG", count=3, dtype="float32", nodata=np.nan, compress="deflate", **profile) as file:
+            file.write(np.stack([forecast.probability, danger_class(forecast.probability), forecast.driver]))
+            file.descriptions = "probability", "danger_class", "main_driver"
+            classes = enumerate(DANGER_CLASSES.items(), 1)
+            file.update_tags(2, **{f"class_{number}": f"{name}, from {least}" for number, (name, least) in classes})
+            file.update_tags(3, **{f"class_{number}": name for number, name in enumerate(["none", *DRIVERS])})
             file.update_tags(
                 region=region.title,
                 simulated=str(region.settings.simulated).lower(),
@@ -53,9 +59,13 @@ def write_forecast(region: Region, forecast: Forecast) -> None:
 
 
 def read_forecast(region: Region, day: date) -> Forecast | None:
+    return read_raster(region.store.path(forecast_key(region, day)), day)
+
+
+def read_raster(path: Path, day: date) -> Forecast | None:
     try:
-        with rasterio.open(region.store.path(forecast_key(region, day))) as file:
-            return Forecast(day, file.read(1), file.tags())
+        with rasterio.open(path) as file:
+            return Forecast(day, file.read(1), file.tags(), file.read(file.count))
     except RasterioIOError:
         return None
 

@@ -23,7 +23,7 @@ class Climatology:
         self.burned = np.zeros((YEAR_DAYS, *view.cells.shape), np.float32)
         self.observed = np.zeros(YEAR_DAYS, np.float32)
         for counts in view.fires_of_earlier_years():
-            labels = any_in_window(counts)
+            labels = any_in_window(counts, view.region.settings.occurrence.horizon_days)
             self.burned[: len(labels)] += np.nan_to_num(labels)
             self.observed[: len(labels)] += np.isfinite(labels[:, 0, 0])
 
@@ -31,10 +31,11 @@ class Climatology:
         weight = gaussian_filter(self.cells.astype(np.float32), cells, mode="constant")[self.cells]
         return gaussian_filter(fields * self.cells, cells, mode="constant", axes=(1, 2))[:, self.cells] / weight
 
-    def seasonal(self, days: float, cells: float) -> np.ndarray:
+    def seasonal(self, days: float, cells: float, days_earlier: int = 0) -> np.ndarray:
         """Smoothed by Gaussians of these widths."""
-        burned = gaussian_filter1d(self.burned, days, axis=0, mode="wrap", truncate=3)[self.day_of_year]
-        observed = gaussian_filter1d(self.observed, days, mode="wrap", truncate=3)[self.day_of_year, None]
+        when = (self.day_of_year - days_earlier) % YEAR_DAYS
+        burned = gaussian_filter1d(self.burned, days, axis=0, mode="wrap", truncate=3)[when]
+        observed = gaussian_filter1d(self.observed, days, mode="wrap", truncate=3)[when, None]
         return self._smooth_space(burned, cells) / np.where(observed > 0, observed, np.nan)
 
     def annual(self, cells: float) -> np.ndarray:

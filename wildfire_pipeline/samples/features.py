@@ -16,7 +16,7 @@ from wildfire_pipeline.sources.hourly import saturation_pressure
 from wildfire_pipeline.variables import LAND_COVER_CLASSES, SOURCE_GRIDS, VARIABLES
 
 # Raise this when a feature changes, so that tables and models are made again.
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 CELL_DAYS_PER_BLOCK = 600_000
 
 STUDY_DAYS = 7
@@ -37,8 +37,8 @@ WEATHER_MEMORY = {
 }
 # Side of the square around a cell, in cells: the days over which its fires are counted.
 FIRE_HISTORY = {
-    1: (1, 3, 7, 14, 30, 90, 365),
-    3: (1, 3, 7, 14, 30, 90, 365),
+    1: (1, 3, 7, 14, 30, 90),
+    3: (1, 3, 7, 14, 30, 90),
     7: (3, 7, 14, 30, 90),
     15: (1, 3, 7, 30),
 }
@@ -55,8 +55,11 @@ def all_features(view: AsOf) -> Features:
     weather = {name: view.weather(name, WEATHER_MEMORY_DAYS) for name in ("t2m_max", "d2m_mean", "precip")}
     yield from study_features(view, weather)
     yield from weather_memory(view, weather)
-    yield from fire_history(view)
-    yield from climatology(view)
+    history = dict(fire_history(view))
+    yield from history.items()
+    yield from climatology(view, history["burning_15x15_over_30d"])
+    if view.region.settings.occurrence.outlook:
+        yield from weather_ahead(view)
     shares = view.layer("land_cover", lambda blocks: list(np.moveaxis(class_shares(blocks), -1, 0)))
     yield from zip((f"share_{name}" for name in LAND_COVER_CLASSES.values()), shares, strict=True)
     yield "share_inside_region", view.region.cell_share[view.cells]
@@ -88,8 +91,24 @@ def weather_memory(view: AsOf, weather: dict[str, Past]) -> Features:
         past = series.get(name) or view.weather(name, max(windows))
         for days in windows:
             yield f"{name}_over_{days}d", past.mean(days)
+    for recent, usual in ((1, 7), (3, 30)):
+        yield f"vpd_rise_{usual}d", series["vpd"].mean(recent) - series["vpd"].mean(usual)
     for millimetres in (1, 10):
         yield f"days_since_rain_{millimetres}mm", weather["precip"].days_since(millimetres)
+
+
+def weather_ahead(view: AsOf) -> Features:
+    days = {name: view.weather_ahead(name) for name in ("t2m_max", "d2m_mean", "precip", "rh_min", "wind_mean")}
+    days["vpd"] = _vapour_deficit(days["t2m_max"], days.pop("d2m_mean"))
+    for name, values in days.items():
+        yield f"{name}_ahead", values.mean(axis=0, dtype=float)
+    yield "vpd_highest_ahead", days["vpd"].max(axis=0)
+    yield "rh_min_lowest_ahead", days["rh_min"].min(axis=0)
+
+
+def _relative(rates: np.ndarray) -> np.ndarray:
+    """To the region's mean that day. A slow rate's own level tells a model the year, and nothing about the next."""
+    return rates / (np.ascontiguousarray(rates, float).mean(axis=1, keepdims=True) + 1e-4)
 
 
 def _square_sums(side: int, cells: np.ndarray, fields: np.ndarray) -> np.ndarray:
@@ -108,18 +127,27 @@ def fire_history(view: AsOf) -> Features:
             yield f"burning_{side}x{side}_over_{days}d", around.mean(days) / area
         if side <= 3:
             yield f"days_since_fire_{side}x{side}", around.days_since(1)
+            yield f"burning_{side}x{side}_year_relative", _relative(around.mean(365) / area)
     detections = view.fires.map(lambda counts: counts[:, view.cells])
-    for days in (1, 3, 14, 365):
+    for days in (1, 3, 14):
         yield f"detections_over_{days}d", detections.mean(days)
 
 
-def climatology(view: AsOf) -> Features:
+def climatology(view: AsOf, burning_last_month: np.ndarray) -> Features:
     rates = Climatology(view)
-    yield "climatology", rates.best_estimate()
+    usual, own, near = rates.best_estimate(), rates.annual(cells=0.3), rates.annual(cells=1.5)
+    yield "climatology", usual
     yield "climatology_near", rates.seasonal(days=15, cells=1)
     yield "climatology_wide", rates.seasonal(days=8, cells=5)
-    yield "climatology_all_year", rates.annual(cells=0.3)
-    yield "climatology_all_year_near", rates.annual(cells=1.5)
+    yield "climatology_relative", _relative(usual)
+    yield "climatology_season_relative", _relative(rates.seasonal(days=30, cells=0.7))
+    yield "climatology_year_relative", _relative(own)
+    yield "climatology_year_near_relative", _relative(near)
+    yield "climatology_over_neighbours", (own + 0.01) / (near + 0.01)
+    last_month = rates.seasonal(days=12, cells=4, days_earlier=17)
+    yield "climatology_trend", (rates.seasonal(days=12, cells=4) + 0.002) / (last_month + 0.002)
+    happened = view.region.settings.occurrence.horizon_days * burning_last_month
+    yield "climatology_scaled_by_last_month", usual * np.sqrt((happened + 0.005) / (last_month + 0.005))
 
 
 def feature_columns(view: AsOf, rows: np.ndarray | None = None) -> dict[str, np.ndarray]:

@@ -1,17 +1,15 @@
 """What happened: the only code that reads a forecast's own days."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 import numpy as np
 
 from wildfire_pipeline.cube.layout import Cube
-from wildfire_pipeline.days import DAY, day_range
-
-HORIZON_DAYS = 5
+from wildfire_pipeline.days import DAY, day_range, runs
 
 
-def any_in_window(counts: np.ndarray, horizon: int = HORIZON_DAYS) -> np.ndarray:
+def any_in_window(counts: np.ndarray, horizon: int) -> np.ndarray:
     """1 where a window of days starting on each row has a detection, else 0. NaN if any day of it is unobserved."""
     starts = len(counts) - horizon + 1
     return np.minimum(sum(counts[offset : offset + starts] for offset in range(horizon)), 1)
@@ -19,5 +17,11 @@ def any_in_window(counts: np.ndarray, horizon: int = HORIZON_DAYS) -> np.ndarray
 
 def occurrence_labels(cube: Cube, days: Sequence[date], cells: np.ndarray) -> np.ndarray:
     """Labels as (day, cell) for an unbroken run of days."""
-    window = day_range(days[0], days[-1] + (HORIZON_DAYS - 1) * DAY)
-    return any_in_window(cube["fires"].read(["fire_count"], window)["fire_count"][:, cells])
+    horizon = cube.region.settings.occurrence.horizon_days
+    window = day_range(days[0], days[-1] + (horizon - 1) * DAY)
+    return any_in_window(cube["fires"].read(["fire_count"], window)["fire_count"][:, cells], horizon)
+
+
+def labels_of(cube: Cube, days: Iterable[date], cells: np.ndarray) -> np.ndarray:
+    """The same for any days, in order of date."""
+    return np.concatenate([occurrence_labels(cube, run, cells) for run in runs(days, longest=92)])

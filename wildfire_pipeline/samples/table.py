@@ -1,11 +1,12 @@
 """The occurrence sample table: one Parquet file a year, with every fire and a weighted sample of the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyarrow.dataset
+import pyarrow.parquet
 
 from wildfire_pipeline.cube.asof import AsOf, forecastable_days, knowledge, require_sources
 from wildfire_pipeline.cube.land import land_cells
@@ -14,13 +15,20 @@ from wildfire_pipeline.days import DAY, day_range
 from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.region import Region
 from wildfire_pipeline.samples.features import FEATURE_VERSION, feature_blocks, feature_columns
-from wildfire_pipeline.samples.labels import HORIZON_DAYS, occurrence_labels
+from wildfire_pipeline.samples.labels import occurrence_labels
 from wildfire_pipeline.samples.parquet import stored_stamp, write_table
+from wildfire_pipeline.samples.rows import Samples
 from wildfire_pipeline.store import digest
 from wildfire_pipeline.work import parallel_map
 
 QUIET_CELLS_PER_DAY = 250
-NOT_FEATURES = ("day", "label", "weight")
+NOT_FEATURES = ("day", "row", "column", "label", "weight")
+
+
+def meaning(region: Region) -> str:
+    """What features and labels mean. A model serves only while this stays what it was trained under."""
+    settings = region.settings.occurrence
+    return f"features {FEATURE_VERSION}, {settings.horizon_days} days, {'with' if settings.outlook else 'no'} outlook"
 
 
 class SampleTable:
@@ -28,23 +36,23 @@ class SampleTable:
         self.region, self.cube = region, Cube(region)
         self.folder = f"tables/{region.name}/occurrence"
         require_sources(self.cube)
-        self.cells = land_cells(self.cube)
+        self.cells, self.horizon = land_cells(self.cube), region.settings.occurrence.horizon_days
         fires = {day: self.cube["fires"].content(day) for day in self.cube["fires"].days() if day <= region.last_day}
         # A fingerprint of each labelled day's features and labels.
         self.stamps: dict[date, int] = {}
         for day, known in knowledge(self.cube, forecastable_days(self.cube)).items():
-            window = [fires.get(ahead) for ahead in day_range(day, day + (HORIZON_DAYS - 1) * DAY)]
+            window = [fires.get(ahead) for ahead in day_range(day, day + (self.horizon - 1) * DAY)]
             if None not in window:
                 self.stamps[day] = digest(day, known, window)
 
     def stamp(self, days: Iterable[date]) -> int:
-        settings = FEATURE_VERSION, QUIET_CELLS_PER_DAY, self.region.settings.seed, self.cells.tobytes()
+        settings = meaning(self.region), QUIET_CELLS_PER_DAY, self.region.settings.seed, self.cells.tobytes()
         return digest(*settings, [self.stamps[day] for day in days])
 
     def _key(self, year: int) -> str:
         return f"{self.folder}/{year}.parquet"
 
-    def _days(self, year: int) -> list[date]:
+    def days_of(self, year: int) -> list[date]:
         return [day for day in self.stamps if day.year == year]
 
     @property
@@ -53,7 +61,7 @@ class SampleTable:
 
     def pending(self) -> list[int]:
         store = self.region.store
-        return [year for year in self.years if stored_stamp(store, self._key(year)) != self.stamp(self._days(year))]
+        return [year for year in self.years if stored_stamp(store, self._key(year)) != self.stamp(self.days_of(year))]
 
     def build(self) -> list[int]:
         pending = self.pending()
@@ -63,8 +71,8 @@ class SampleTable:
         return pending
 
     def _build_year(self, year: int) -> None:
-        parts = map(self._samples, feature_blocks(self._days(year), self.cells))
-        write_table(self.region.store, self._key(year), parts, self.stamp(self._days(year)))
+        parts = map(self._samples, feature_blocks(self.days_of(year), self.cells))
+        write_table(self.region.store, self._key(year), parts, self.stamp(self.days_of(year)))
 
     def _samples(self, days: list[date]) -> pd.DataFrame:
         labels = occurrence_labels(self.cube, days, self.cells)
@@ -72,8 +80,10 @@ class SampleTable:
         # Seeded by the day, so that a sample does not depend on which other days exist.
         draws = [np.random.default_rng([self.region.settings.seed, day.toordinal()]) for day in days]
         rows = (labels == 1) | ((labels == 0) & (np.stack([draw.random(labels.shape[1]) for draw in draws]) < rate))
+        when, where = np.nonzero(rows)
         outcome = {
-            "day": np.array(days, "datetime64[s]")[np.nonzero(rows)[0]],
+            "day": np.array(days, "datetime64[s]")[when],
+            **dict(zip(("row", "column"), np.argwhere(self.cells)[where].astype(np.int32).T, strict=True)),
             "label": labels[rows].astype(np.int8),
             "weight": np.where(labels[rows] == 1, 1, 1 / rate).astype(np.float32),
         }
@@ -85,11 +95,18 @@ class SampleTable:
         wanted = pyarrow.dataset.field("day").isin(pyarrow.array(np.array(days, "datetime64[ms]")))
         return pyarrow.dataset.dataset(paths).to_table(columns, filter=wanted).to_pandas()
 
+    def feature_names(self) -> list[str]:
+        names = pyarrow.parquet.read_schema(self.region.store.path(self._key(self.years[0]))).names
+        return [name for name in names if name not in NOT_FEATURES]
+
+    def samples(self, days: Iterable[date], names: Sequence[str]) -> Samples:
+        return Samples.from_table(self.read(days, [*NOT_FEATURES, *names]), names)
+
     def counts(self) -> pd.DataFrame:
         """Rows, rows with fire and the natural fire rate, by year."""
         if not self.stamps:
             raise WildfireError(
-                f"{self.region.name} has no day with weather and {HORIZON_DAYS} days of fires after it."
+                f"{self.region.name} has no day with weather and {self.horizon} days of fires after it."
             )
         rows = self.read(columns=list(NOT_FEATURES))
         years = rows.groupby(rows["day"].dt.year)

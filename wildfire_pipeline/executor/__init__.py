@@ -1,0 +1,1 @@
+"""Training jobs: folders in the store that any process, container or pod can run."""

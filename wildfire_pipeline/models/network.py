@@ -1,0 +1,140 @@
+"""What the neural families share: fitting, scoring, and storage as safetensors."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from wildfire_pipeline.models.base import Model, Size
+from wildfire_pipeline.models.descent import Descent, Loss, in_batches, torch_device, weights_of
+from wildfire_pipeline.models.loop import Course, Plan
+from wildfire_pipeline.product_settings import TensorSettings
+from wildfire_pipeline.samples.patches import Layout, Patch, PatchDataset
+from wildfire_pipeline.samples.rows import Samples
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+WATCHED_SAMPLES = 8000
+# Small enough for a batch of patches to stay in a processor's cache.
+SCORING_BATCH = {"cpu": 64, "cuda": 1024}
+Batches = Callable[[np.ndarray], Any]
+
+
+class Network(Model):
+    def __init__(self, inputs: str, dropout: float, device: str) -> None:
+        """`inputs` is what `describe_inputs` gave."""
+        self.inputs, self.dropout, self.device = inputs, dropout, torch_device(device)
+        self.module = self.build().to(self.device).eval()
+
+    @staticmethod
+    @abstractmethod
+    def describe_inputs(training: Samples, plan: Plan) -> str:
+        """Channels and their scaling, as JSON."""
+
+    @abstractmethod
+    def build(self) -> nn.Module:
+        """A module that takes a batch, and gives a score for each sample."""
+
+    @abstractmethod
+    def batches(self, samples: Samples, augment: bool = False) -> Batches: ...
+
+    @abstractmethod
+    def loss(self, batch: Any) -> torch.Tensor: ...
+
+    @classmethod
+    def fit(cls, training: Samples, validation: Samples | None, plan: Plan) -> tuple[Self, Course]:
+        torch.manual_seed(plan.seed)
+        network = cls(cls.describe_inputs(training, plan), plan.settings["dropout"], plan.device)
+
+        def loss_over(samples: Samples, augment: bool) -> tuple[Loss, int]:
+            batch = network.batches(samples, augment)
+            return lambda rows: network.loss(batch(rows)), len(samples)
+
+        watched = loss_over(validation.at_most(WATCHED_SAMPLES), False) if validation else None
+        return network, Descent(network.module, loss_over(training, True), watched, plan).run()
+
+    @staticmethod
+    def suggest(trial: "Trial") -> dict[str, Any]:
+        return {
+            "learning_rate": trial.suggest_float("learning_rate", 3e-5, 3e-3, log=True),
+            "weight_decay": trial.suggest_float("weight_decay", 1e-6, 1e-1, log=True),
+            "dropout": trial.suggest_float("dropout", 0, 0.5),
+        }
+
+    @torch.no_grad()
+    def log_odds(self, samples: Samples) -> np.ndarray:
+        batch = self.batches(samples)
+        scores = [self.module(batch(rows)) for rows in in_batches(len(samples), SCORING_BATCH[self.device])]
+        return torch.cat(scores).cpu().numpy()
+
+    def size(self, samples: Samples) -> Size:
+        batch = self.batches(samples.take(slice(1)))(np.arange(1))
+        with FlopCounterMode(display=False) as counter:
+            self.module(batch)
+        parameters = sum(values.numel() for values in self.module.parameters())
+        return Size(parameters=parameters, flops=counter.get_total_flops())
+
+    def to_bytes(self) -> bytes:
+        return safetensors.torch.save(weights_of(self.module), {"network": json.dumps([self.inputs, self.dropout])})
+
+    @classmethod
+    def from_bytes(cls, content: bytes, device: str = "cpu") -> Self:
+        # safetensors gives its metadata only for a file. It is in the JSON that follows the header's length.
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        inputs, dropout = json.loads(header["__metadata__"]["network"])
+        network = cls(inputs, dropout, device)
+        network.module.load_state_dict(safetensors.torch.load(content))
+        return network
+
+
+class PatchClassifier(nn.Module):
+    """An encoder of static and dynamic pictures, then a predictor that also sees the extra features."""
+
+    def __init__(self, encoder: nn.Module, width: int, extras: int, dropout: float) -> None:
+        super().__init__()
+        self.encoder, self.extra = encoder, nn.BatchNorm1d(extras) if extras else nn.Identity()
+        self.predictor = nn.Sequential(nn.Linear(width + extras, 64), nn.ReLU(), nn.Dropout(dropout), nn.Linear(64, 1))
+
+    def forward(self, batch: Patch) -> torch.Tensor:
+        return self.predictor(torch.cat([self.encoder(batch.static, batch.dynamic), self.extra(batch.extra)], 1))[:, 0]
+
+
+class PatchNetwork(Network):
+    """It sees the samples unweighted, so that most batches hold fires. Calibration restores their rate."""
+
+    @staticmethod
+    def describe_inputs(training: Samples, plan: Plan) -> str:
+        return Layout.fit(training, plan.tensors).model_dump_json()
+
+    @abstractmethod
+    def encoder(self, static: int, dynamic: int, settings: TensorSettings) -> tuple[nn.Module, int]:
+        """For these numbers of channels: the module, and the width of what it gives."""
+
+    def build(self) -> nn.Module:
+        self.layout = Layout.model_validate_json(self.inputs)
+        static, dynamic, extra = map(len, self.layout.channels.values())
+        return PatchClassifier(*self.encoder(static, dynamic, self.layout.settings), extra, self.dropout)
+
+    def batches(self, samples: Samples, augment: bool = False) -> Batches:
+        return PatchDataset(samples, self.layout, self.device, augment).__getitem__
+
+    def loss(self, batch: Patch) -> torch.Tensor:
+        return nn.functional.binary_cross_entropy_with_logits(self.module(batch), batch.label)
+
+    @property
+    def tensor_settings(self) -> TensorSettings:
+        return self.layout.settings
+
+
+class Stacked(nn.Sequential):
+    """Layers that take every day's weather as further channels of one picture."""
+
+    def forward(self, static: torch.Tensor, dynamic: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        return super().forward(torch.cat([static, dynamic.flatten(1, 2)], 1))

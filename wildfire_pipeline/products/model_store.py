@@ -1,0 +1,114 @@
+"""A product's models in the store. Every version stays, with its settings, data range and scores."""
+
+from datetime import UTC, date, datetime
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.evaluation.calibration import Calibration
+from wildfire_pipeline.evaluation.confusion import Thresholds
+from wildfire_pipeline.executor.jobs import array_bytes
+from wildfire_pipeline.models.base import Model, Size, family_class
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.store import digest
+
+PUBLISHED_RECIPE = "published_recipe"
+
+
+class Fit(BaseModel):
+    family: str
+    version: str
+    first_day: date
+    # The last day that any of its labels covers.
+    labels_through: date
+    calibration: Calibration
+    # An ensemble's members, each with its share.
+    members: list[tuple[float, "Fit"]] = []
+
+
+class ModelCard(BaseModel):
+    family: str
+    meaning: str
+    # A fingerprint of the training and validation samples.
+    data: str
+    settings: dict[str, Any]
+    tuning_trials: int = 0
+    steps: int = 0
+    stopped_by: str | None = None
+    device: str = "cpu"
+    size: Size
+    training_seconds: float
+    trained_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    validation_years: list[int]
+    test_years: list[int]
+    validation_average_precision: float
+    validation_fire_rate: float
+    thresholds: Thresholds
+    # Fitted on the training years; on those and the validation years; and on everything.
+    selection: Fit
+    held_out: Fit
+    latest: Fit | None = None
+
+    @property
+    def version(self) -> str:
+        return f"{self.family}-{digest(self.held_out.version, self.latest and self.latest.version):016x}"[:-8]
+
+    def fit_for(self, day: date) -> Fit:
+        """The fit with the most data that has not seen the day. The test years always get the held-out fit."""
+        if self.latest and day > self.latest.labels_through and day.year > max(self.test_years):
+            return self.latest
+        return self.held_out
+
+
+def implementation(family: str) -> str:
+    return "xgboost" if family == PUBLISHED_RECIPE else family
+
+
+class ModelStore:
+    def __init__(self, region: Region, product: str = "occurrence") -> None:
+        self.store, self.region, self.folder = region.store, region, f"models/{region.name}/{product}"
+
+    def newest(self, family: str) -> ModelCard | None:
+        version = self.store.read(f"{self.folder}/{family}/newest")
+        return self.card(version.decode()) if version else None
+
+    def versions(self) -> list[str]:
+        return [name.removesuffix(".json") for name in self.store.names(f"{self.folder}/cards")]
+
+    def card(self, version: str) -> ModelCard:
+        stored = self.store.read(f"{self.folder}/cards/{version}.json")
+        if stored is None:
+            raise self._lost(f"{self.folder}/cards/{version}.json")
+        return ModelCard.model_validate_json(stored)
+
+    def add(self, card: ModelCard) -> None:
+        self.store.write_if_changed(f"{self.folder}/cards/{card.version}.json", card.model_dump_json(indent=2).encode())
+        self.store.write_if_changed(f"{self.folder}/{card.family}/newest", card.version.encode())
+
+    def _key(self, family: str, version: str, suffix: str) -> str:
+        return f"{self.folder}/{family}/{version}.{suffix}"
+
+    def add_fit(self, family: str, version: str, model: bytes, scores: np.ndarray) -> None:
+        """The scores are those that it was calibrated on. An ensemble is built from them."""
+        self.store.write(self._key(family, version, "model"), model)
+        self.store.write(self._key(family, version, "npy"), array_bytes(scores))
+
+    def scores(self, fit: Fit) -> np.ndarray:
+        return np.load(self.store.path(self._key(fit.family, fit.version, "npy")))
+
+    def load(self, fit: Fit) -> Model:
+        stored, executor = (
+            self.store.read(self._key(fit.family, fit.version, "model")),
+            self.region.config.settings.executor,
+        )
+        if stored is None:
+            raise self._lost(self._key(fit.family, fit.version, "model"))
+        device = executor.device if executor.backend == "local" else "cpu"
+        return family_class(implementation(fit.family)).from_bytes(stored, device)
+
+    def _lost(self, key: str) -> WildfireError:
+        return WildfireError(
+            f"{self.store.path(key)} is missing. Restore it, or delete {self.store.path(self.folder)} to train anew."
+        )

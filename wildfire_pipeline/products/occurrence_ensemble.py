@@ -1,0 +1,79 @@
+"""The ensemble: a weighted mean of the other families' calibrated log-odds."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.evaluation.calibration import Calibration
+from wildfire_pipeline.evaluation.metrics import average_precision
+from wildfire_pipeline.evaluation.stacking import cross_stacked, stack
+from wildfire_pipeline.executor.jobs import Execute
+from wildfire_pipeline.executor.worker import run_job
+from wildfire_pipeline.models.base import FAMILIES, Size
+from wildfire_pipeline.product_settings import families_to_train
+from wildfire_pipeline.products.model_store import Fit, ModelCard
+from wildfire_pipeline.products.occurrence_model import Trainer
+from wildfire_pipeline.products.occurrence_training import ANCHOR_SAMPLES, Training
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.samples.table import SampleTable
+
+
+class Ensemble(Training):
+    @cached_property
+    def members(self) -> list[ModelCard]:
+        listed = self.region.settings.models_of("occurrence")
+        families = families_to_train(listed) if self.family in listed else FAMILIES
+        trainers = (Trainer(self.region, family, self.table) for family in families if family != self.family)
+        return [card for trainer in trainers if trainer.is_current() and (card := trainer.chosen_card())]
+
+    def recipe(self) -> object:
+        return [card.held_out.version for card in self.members]
+
+    def _log_odds(self, fits: Sequence[Fit]) -> np.ndarray:
+        return np.column_stack([fit.calibration.log_odds(self.models.scores(fit)) for fit in fits])
+
+    def choose(self) -> ModelCard:
+        if len(self.members) < 2:
+            raise WildfireError(
+                f"An ensemble needs two trained families, and {self.region.name} has {len(self.members)}. Train more."
+            )
+        validation, log_odds = (
+            self.read(self.splits.validation, []),
+            self._log_odds([c.selection for c in self.members]),
+        )
+        outcome = validation.labels, validation.weights
+        shares = stack(log_odds, *outcome)
+        calibration = Calibration.fit(log_odds @ shares, *outcome)
+        kept = [(float(share), card) for share, card in zip(shares, self.members, strict=True) if share]
+        selection = self._fit_record(self.splits.training, calibration)
+        selection.members = [(share, card.selection) for share, card in kept]
+        facts = self._validation_facts(validation, calibration(log_odds @ shares))
+        unfitted = cross_stacked(log_odds, *outcome, validation.places[:, 0])
+        facts["validation_average_precision"] = min(
+            average_precision(unfitted, *outcome), facts["validation_average_precision"]
+        )
+        return ModelCard(
+            **facts,
+            settings={card.family: share for share, card in kept},
+            size=Size(**{name: sum(getattr(card.size, name) for _, card in kept) for name in Size.model_fields}),
+            training_seconds=sum(card.training_seconds for _, card in kept),
+            selection=selection,
+            held_out=self._join(self.splits.before_test, [(share, c.held_out) for share, c in kept], calibration),
+        )
+
+    def fit_everything(self, card: ModelCard) -> Fit:
+        fits = [(card.settings[c.family], c.latest) for c in self.members if c.latest and c.family in card.settings]
+        return self._join(self.splits.everything, fits, card.selection.calibration)
+
+    def _join(self, days: list[date], members: list[tuple[float, Fit]], calibration: Calibration) -> Fit:
+        anchor, (shares, fits) = self.read(days, []).at_most(ANCHOR_SAMPLES), zip(*members, strict=True)
+        fit = self._fit_record(days, calibration.anchored(self._log_odds(fits) @ shares, anchor.labels, anchor.weights))
+        fit.members = members
+        return fit
+
+
+def training_of(region: Region, family: str, table: SampleTable | None = None, execute: Execute = run_job) -> Training:
+    return Ensemble(region, family, table) if family == "ensemble" else Trainer(region, family, table, execute)

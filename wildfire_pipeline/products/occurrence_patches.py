@@ -1,0 +1,29 @@
+"""The public PyTorch dataset."""
+
+from pathlib import Path
+from typing import Literal
+
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.products.occurrence_model import Trainer
+from wildfire_pipeline.region import load_region
+from wildfire_pipeline.samples.patches import Layout, PatchDataset
+
+SPLITS = ("training", "validation", "test")
+
+
+def open_patches(
+    region: str,
+    split: Literal["training", "validation", "test"] = "training",
+    config: str | Path | None = None,
+    *,
+    device: str = "cpu",
+    augment: bool = False,
+) -> PatchDataset:
+    """A region's occurrence samples as patches, scaled by the training years. Missing tensors are built."""
+    if split not in SPLITS:
+        raise WildfireError(f'There is no split "{split}". Choose from {", ".join(SPLITS)}.')
+    trainer = Trainer(load_region(region, config), "regnetx")
+    trainer.table.build()
+    training = trainer.drawn(trainer.samples(trainer.splits.training))
+    samples = training if split == "training" else trainer.samples(getattr(trainer.splits, split))
+    return PatchDataset(samples, Layout.fit(training, trainer.settings.tensors), device, augment)

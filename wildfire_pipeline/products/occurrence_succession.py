@@ -1,0 +1,137 @@
+"""Choosing the occurrence champion. A challenger takes over only if it is no worse on days that neither has seen."""
+
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from wildfire_pipeline.days import DAY, describe_days
+from wildfire_pipeline.errors import WildfireError
+from wildfire_pipeline.evaluation.metrics import average_precision
+from wildfire_pipeline.product_settings import families_to_train
+from wildfire_pipeline.products.champion import Lineage, Reign, changing_lineage, explainer_of, read_lineage
+from wildfire_pipeline.products.model_store import Fit, ModelCard, ModelStore
+from wildfire_pipeline.products.occurrence_ensemble import training_of
+from wildfire_pipeline.products.occurrence_maps import Maps, stacked
+from wildfire_pipeline.products.occurrence_training import FEWEST_FIRES
+from wildfire_pipeline.region import Region
+from wildfire_pipeline.samples.labels import labels_of
+from wildfire_pipeline.samples.table import SampleTable, meaning
+from wildfire_pipeline.store import digest
+from wildfire_pipeline.work import log
+
+FEWEST_DUEL_DAYS = 14
+MOST_DUEL_DAYS = 366
+
+
+class Succession:
+    def __init__(self, region: Region, table: SampleTable | None = None) -> None:
+        self.region, self.table, self.models = region, table or SampleTable(region), ModelStore(region)
+        self.families = families_to_train(region.settings.models_of("occurrence"))
+
+    @cached_property
+    def challenger(self) -> ModelCard | None:
+        """The best on validation. A family whose training failed is not among them."""
+        cards = (training_of(self.region, family, self.table).chosen_card() for family in self.families)
+        return max(filter(None, cards), key=lambda card: card.validation_average_precision, default=None)
+
+    def _considered(self, lineage: Lineage) -> str:
+        later = self.table.stamp(self.table.stamps) if lineage.waiting else None
+        return f"{digest(self.challenger and self.challenger.version, self.families, later):016x}"
+
+    def is_current(self) -> bool:
+        lineage = read_lineage(self.models)
+        return bool(lineage.reigns) and (lineage.pinned or lineage.considered == self._considered(lineage))
+
+    def choose(self) -> Lineage:
+        with changing_lineage(self.models) as lineage:
+            if not self.is_current():
+                if self.challenger:
+                    self._challenge(lineage, self.challenger)
+                elif not lineage.reigns:
+                    raise WildfireError(
+                        f"{self.region.name} has no trained model to choose from. Materialize "
+                        f"occurrence_{self.families[0]}, or use `wildfire run`."
+                    )
+                lineage.considered = self._considered(lineage)
+        return lineage
+
+    def _say(self, lineage: Lineage, verdict: str) -> None:
+        lineage.verdict = verdict
+        log.info("%s: %s", self.region.name, verdict)
+
+    def _crown(self, lineage: Lineage, card: ModelCard, reason: str, judged_through: date | None = None) -> None:
+        explainer = explainer_of(self.models, card)
+        lineage.reigns.append(
+            Reign(version=card.version, reason=reason, judged_through=judged_through, explainer=explainer)
+        )
+        lineage.waiting = None
+        self._say(lineage, f"{card.version} is the champion: {reason}")
+
+    def _challenge(self, lineage: Lineage, challenger: ModelCard) -> None:
+        if not lineage.reigns:
+            return self._crown(lineage, challenger, "best on validation")
+        champion = self.models.card(lineage.reigns[-1].version)
+        if reason := self._unfit(champion, challenger):
+            return self._crown(lineage, challenger, reason)
+        if challenger.held_out.version not in (champion.held_out.version, *lineage.beaten):
+            won, figures = self._duel_on_validation(champion, challenger)
+            if won:
+                return self._crown(lineage, challenger, figures)
+            lineage.beaten.append(challenger.held_out.version)
+            self._say(lineage, f"{challenger.version} does not take over: {figures}")
+        if lineage.waiting:
+            self._duel_on_later_days(lineage, champion, self.models.card(lineage.waiting))
+        if (
+            not lineage.waiting
+            and challenger.latest
+            and challenger.version not in (lineage.reigns[-1].version, *lineage.beaten)
+        ):
+            lineage.waiting = challenger.version
+            self._duel_on_later_days(lineage, self.models.card(lineage.reigns[-1].version), challenger)
+        return None
+
+    def _unfit(self, champion: ModelCard, challenger: ModelCard) -> str | None:
+        if champion.meaning != meaning(self.region):
+            return f"the last one was trained for {champion.meaning}"
+        if champion.family not in self.families:
+            return f"{champion.family} is no longer among the region's models"
+        if champion.selection.labels_through.year >= challenger.validation_years[0] or (
+            champion.held_out.labels_through.year >= challenger.test_years[0]
+        ):
+            return "the last one was fitted on years that are now held out"
+        return None
+
+    def _duel(self, days: list[date], champion: Fit, challenger: Fit) -> tuple[bool, str]:
+        maps, fits = Maps(self.table.cube, self.table.cells), {"champion": champion, "challenger": challenger}
+        found = stacked({name: day.probability(fit) for name, fit in fits.items()} for day in maps.of(days))
+        labels = labels_of(self.table.cube, days, self.table.cells)
+        old, new = (average_precision(found[name], labels) for name in fits)
+        return _outcome(old, new, describe_days(days))
+
+    def _duel_on_validation(self, champion: ModelCard, challenger: ModelCard) -> tuple[bool, str]:
+        if champion.data == challenger.data:
+            scores = champion.validation_average_precision, challenger.validation_average_precision
+            return _outcome(*scores, ", ".join(map(str, challenger.validation_years)))
+        days = training_of(self.region, challenger.family, self.table).splits.validation
+        fullest = champion.held_out if champion.held_out.labels_through < days[0] else champion.selection
+        return self._duel(days, fullest, challenger.selection)
+
+    def _duel_on_later_days(self, lineage: Lineage, champion: ModelCard, challenger: ModelCard) -> None:
+        """Between the fits that would serve. These have seen everything, so the days must first come to pass."""
+        old, new = champion.latest or champion.held_out, challenger.latest or challenger.held_out
+        seen = max(old.labels_through, new.labels_through, date(max(challenger.test_years), 12, 31))
+        days = [day for day in self.table.stamps if day > seen][-MOST_DUEL_DAYS:]
+        if len(days) < FEWEST_DUEL_DAYS or np.nansum(labels_of(self.table.cube, days, self.table.cells)) < FEWEST_FIRES:
+            needs = f"{FEWEST_DUEL_DAYS} labelled days and {FEWEST_FIRES} fires after {seen}"
+            return self._say(lineage, f"{challenger.version} waits to be compared on {needs}")
+        won, figures = self._duel(days, old, new)
+        if won:
+            return self._crown(lineage, challenger, figures, days[-1] + (self.table.horizon - 1) * DAY)
+        lineage.beaten.append(challenger.version)
+        lineage.waiting = None
+        return self._say(lineage, f"{challenger.version} does not take over: {figures}")
+
+
+def _outcome(old: float, new: float, when: str) -> tuple[bool, str]:
+    return new >= old, f"average precision {new:.4f} against {old:.4f} on {when}"

@@ -1,0 +1,83 @@
+"""The report's figures of the test scores."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import BoundaryNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from wildfire_pipeline.products.occurrence_scores import comparison_key
+from wildfire_pipeline.publish.pictures import PROBABILITY_BREAKS, png, stretch_of
+from wildfire_pipeline.region import Region
+
+FEWEST_CASES_TO_PLOT = 50
+FEATURES_SHOWN = 20
+
+
+def reliability_chart(region: Region, scores: dict[str, Any]) -> bytes:
+    figure = Figure(figsize=(7, 5), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    for name, bands in scores["reliability"].items():
+        points = [(band["forecast"], band["observed"]) for band in bands if band["cases"] >= FEWEST_CASES_TO_PLOT]
+        width = 2.5 if name == scores["champion"] else 1
+        axes.plot(*np.reshape(points, (-1, 2)).T, marker=".", linewidth=width, label=name)
+    axes.axline((0, 0), slope=1, color="0.5", linestyle=":")
+    axes.set(xlabel="forecast chance", ylabel="how often fire followed", xlim=(0, None), ylim=(0, None))
+    axes.set_title(f"{region.title}: reliability", loc="left")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(frameon=False)
+    return png(figure)
+
+
+def importance_chart(region: Region, scores: dict[str, Any]) -> bytes:
+    gains = dict(list(scores["gain_importance"].items())[:FEATURES_SHOWN])
+    figure = Figure(figsize=(7, 5), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    axes.barh(list(gains), list(gains.values()), color="#b2432f")
+    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.suptitle(f"{region.title}: XGBoost's gain by feature")
+    return png(figure)
+
+
+def comparison_chart(region: Region, scores: dict[str, Any]) -> bytes:
+    labels, *grids = np.load(region.store.path(comparison_key(region)))
+    west, south, east, north = region.bounds
+    across = 2 if len(grids) == 4 else 3
+    down, height = (
+        math.ceil(len(grids) / across),
+        np.clip(stretch_of(region) * (north - south) / (east - west), 0.4, 1.5),
+    )
+    figure = Figure(figsize=(10, 0.8 + down * (0.3 + 9 / across * height)), dpi=100, layout="compressed")
+    panels = figure.subplots(down, across, squeeze=False).ravel()
+    (latitude, longitude), (rows, columns) = region.coordinates("cell"), np.nonzero(labels == 1)
+    for axes in panels:
+        axes.set_axis_off()
+    for axes, name, grid in zip(panels, scores["comparison"]["forecasts"], grids, strict=False):
+        norm = BoundaryNorm(PROBABILITY_BREAKS, 256)
+        image = axes.imshow(grid, "YlOrRd", norm, extent=(west, east, south, north), aspect=stretch_of(region))
+        axes.scatter(
+            longitude[columns], latitude[rows], min(40, 2e4 / labels.size), "black", marker="x", linewidths=0.5
+        )
+        axes.set_title(name, fontsize=10, fontweight="bold" if name == scores["champion"] else "normal")
+    figure.colorbar(image, ax=panels, shrink=0.6, format=PercentFormatter(1, decimals=0))
+    figure.suptitle(f"{region.title}: forecasts of {scores['comparison']['day']}, with a cross where fire followed")
+    return png(figure)
+
+
+CHARTS = {"reliability": reliability_chart, "gain_importance": importance_chart, "comparison": comparison_chart}
+
+
+def charts(region: Region, scores: dict[str, Any]) -> dict[str, bytes]:
+    """Drawn once for each set of scores, since the report is written daily."""
+    store, folder = region.store, f"reports/{region.name}/charts"
+    names = {name: f"{name}-{scores['stamp']}.png" for name in CHARTS if scores[name]}
+    found = {name: store.read(f"{folder}/{file}") or CHARTS[name](region, scores) for name, file in names.items()}
+    for name, file in names.items():
+        store.write_if_changed(f"{folder}/{file}", found[name])
+    for file in set(store.names(folder)) - set(names.values()):
+        store.delete(f"{folder}/{file}")
+    return found
