@@ -11,13 +11,21 @@ from .executor import GpuExecutor
 from .occurrence import occurrence_assets
 from .partitions import Partitions
 from .project import Project
+from .refresh import refresh_sensor
+from .watch import freshness_assets, freshness_check, watch_sensor
 
 
 def build_definitions(config: Config) -> dg.Definitions:
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         partitions = Partitions.of(config)
         return dg.Definitions(
-            assets=[*cube_assets(config, partitions), *occurrence_assets(config, partitions)],
+            assets=[
+                *cube_assets(config, partitions),
+                *occurrence_assets(config, partitions),
+                *freshness_assets(config),
+            ],
+            asset_checks=[freshness_check(config, region) for region in config.settings.regions],
+            sensors=[watch_sensor(config), *(refresh_sensor(config, region) for region in config.settings.regions)],
             resources={"project": Project(config_path=str(config.path)), "gpu_executor": GpuExecutor.of(config)},
             # A process for each step would spend longer on imports than most steps spend on work.
             executor=dg.in_process_executor,

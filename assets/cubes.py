@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import dagster as dg
 
 from wildfire_pipeline.config import Config
-from wildfire_pipeline.days import FIRST_DAY, describe_days
+from wildfire_pipeline.days import DAY, FIRST_DAY, MOST_DAYS_AHEAD, day_range, describe_days
 from wildfire_pipeline.providers import PROVIDERS
 from wildfire_pipeline.variables import LAYER_SOURCES, REQUIRED_WEATHER, SHAPED_BY, variables_of
 
@@ -37,6 +37,8 @@ def sources_in_use(config: Config) -> dict[str, set[str]]:
     for region in config.settings.regions.values():
         for name, source in region.sources.enabled().items():
             used.setdefault(name, set()).add(source.provider)
+            if name == "weather" and not source.files:
+                used[name].add("ecmwf_open_data")
     return used
 
 
@@ -55,6 +57,7 @@ def cube_assets(config: Config, partitions: Partitions) -> list[dg.AssetSpec | d
             description=DESCRIPTIONS[source],
             group_name="cubes",
             kinds={"zarr"},
+            pool=source,
             deps=upstream,
             metadata={"variables": _declared_variables(source)},
             check_specs=[*_value_checks(name), *[completeness_check(name)] * daily],
@@ -89,7 +92,8 @@ def _daily_cube(context: dg.AssetExecutionContext, project: Project) -> Iterator
     source, report, summaries = _source_of(context), DayReport(context), {}
     for name, days in days_by_region(context).items():
         with report.attempt(), project.region(name) as region:
-            outcome = build_source(region, source, days)
+            ahead = day_range(days[-1] + DAY, days[-1] + MOST_DAYS_AHEAD * DAY) if days[-1] >= region.today else []
+            outcome = build_source(region, source, days + ahead).within(days)
             summaries[name], details = _describe(region, source, outcome)
             report.add(region, days, outcome.built, outcome.missing, details)
             outcome.raise_problems()

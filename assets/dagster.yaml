@@ -8,4 +8,21 @@ python_logs:
   python_log_level: INFO
 concurrency:
   runs:
-    max_concurrent_runs: 4
+    max_concurrent_runs: 5
+    # Backfills leave room for the daily refresh.
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        limit: 2
+  pools:
+    granularity: run
+run_monitoring:
+  enabled: true
+sensors:
+  use_threads: true
+  num_workers: 4
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 2
+      success: 30
+      failure: 30

@@ -1,14 +1,22 @@
 """Partitions by region, and by region and day."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import dagster as dg
 
 from wildfire_pipeline.config import Config
-from wildfire_pipeline.days import DAY
+from wildfire_pipeline.days import DAY, spans
+
+if TYPE_CHECKING:
+    from wildfire_pipeline.region import Region
+
+RANGE_START, RANGE_END = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+# Starting a run costs about as much as recording this many days that need nothing.
+DAYS_WORTH_A_RUN = 60
 
 
 @dataclass
@@ -63,3 +71,18 @@ def days_by_region(context: dg.AssetExecutionContext) -> dict[str, list[date]]:
         day, region = key.split("|")
         days[region].append(date.fromisoformat(day))
     return days
+
+
+def run_ranges(region: "Region", days: Iterable[date]) -> list[tuple[date, date]]:
+    """Days ahead have no partition yet: the run that reaches today builds them."""
+    return spans((min(day, region.today) for day in days), DAYS_WORTH_A_RUN)
+
+
+def range_tags(region: str, first: date, last: date) -> dict[str, str]:
+    return {RANGE_START: f"{first}|{region}", RANGE_END: f"{last}|{region}"}
+
+
+def regions_of_run(run: dg.DagsterRun, config: Config) -> list[str]:
+    keys = (run.tags.get(tag) or run.tags.get("dagster/partition", "") for tag in (RANGE_START, RANGE_END))
+    first, last = (key.rpartition("|")[2] for key in keys)
+    return [region for region in sorted(config.settings.regions) if first <= region <= last]

@@ -62,12 +62,15 @@ class DayReport:
             self.missing[region.name] = missing
             self.context.log.warning(f"{region.name}: the inputs do not give {describe_days(missing)}")
 
-    def events(self) -> Iterator[dg.AssetMaterialization | dg.MaterializeResult]:
+    def events(self) -> Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.MaterializeResult]:
         """Only built days are marked, except in a backfill that would otherwise wait for the others for ever."""
         if not self.problems and (not self.missing or self._backfill_goes_on()):
             for key, metadata in self.details.items():
                 self.context.add_asset_metadata(metadata, partition_key=key)
             yield dg.MaterializeResult(metadata=self.shared)
+            # The asset's overview shows its latest event, which would otherwise be any one of the days.
+            for key, metadata in self.details.items():
+                yield dg.AssetObservation(self.context.asset_key, partition=key, metadata=metadata)
             return
         for key in self.done:
             metadata = self.shared | self.details.get(key, {})

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -143,9 +143,18 @@ class RegionSettings(Section):
     validation_years: Annotated[tuple[int, ...], OneOrMore] = ()
     test_years: Annotated[tuple[int, ...], OneOrMore] = ()
     seed: int = Field(0, ge=0, lt=2**31)
+    deadline: time = time(7)
+    retrain_days: int = Field(30, ge=0)
     simulated: bool = False
     sources: Sources = Sources()
     occurrence: OccurrenceSettings = OccurrenceSettings()
+
+    @field_validator("deadline", mode="before")
+    @classmethod
+    def _local_time(cls, given: object) -> time:
+        if clock := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(given)):
+            return time(int(clock[1]), int(clock[2]))
+        raise ValueError('Write a local time of day, such as "07:00".')
 
     @field_validator("bbox")
     @classmethod

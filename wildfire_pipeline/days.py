@@ -7,6 +7,8 @@ DAY = timedelta(days=1)
 # Every cube shares this time axis, so nothing is ever appended or resized.
 FIRST_DAY = date(1980, 1, 1)
 LAST_DAY = date(2059, 12, 31)
+# No weather forecast reaches further.
+MOST_DAYS_AHEAD = 15
 
 
 def day_range(first: date, last: date) -> list[date]:
@@ -25,7 +27,16 @@ def runs(days: Iterable[date], longest: int | None = None) -> list[list[date]]:
     return found
 
 
+def spans(days: Iterable[date], bridge: int) -> list[tuple[date, date]]:
+    """The first and last day of each run, joining runs that are at most `bridge` days apart."""
+    found: list[tuple[date, date]] = []
+    for run in runs(days):
+        joined = bool(found) and (run[0] - found[-1][1]).days <= bridge
+        found.append((found.pop()[0] if joined else run[0], run[-1]))
+    return found
+
+
 def describe_days(days: Iterable[date], most: int = 5) -> str:
-    spans = [str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs(days)]
-    more = f" and {len(spans) - most} more spans" if len(spans) > most else ""
-    return ", ".join(spans[:most]) + more
+    parts = [str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs(days)]
+    more = f" and {len(parts) - most} more spans" if len(parts) > most else ""
+    return ", ".join(parts[:most]) + more

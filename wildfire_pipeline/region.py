@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
 
@@ -48,8 +48,12 @@ class Region:
         return math.floor((west + east) / 2 / 15 + 0.5)
 
     @property
+    def now(self) -> datetime:
+        return datetime.now(UTC).astimezone(timezone(timedelta(hours=self.utc_offset)))
+
+    @property
     def today(self) -> date:
-        return (datetime.now(UTC) + timedelta(hours=self.utc_offset)).date()
+        return self.now.date()
 
     @property
     def last_day(self) -> date:

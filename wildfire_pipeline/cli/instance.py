@@ -29,6 +29,8 @@ def prepare_environment(config: Config) -> Path:
         (home / "dagster.yaml").write_bytes((files("wildfire_assets") / "dagster.yaml").read_bytes())
     # One "planned" event a run in place of one a partition halves the cost of a backfill.
     os.environ["DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"] = "1"
+    # Runs side by side would otherwise spend the cores on OpenMP threads that spin while they wait.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     return home
 
 
@@ -71,12 +73,10 @@ class Launcher(ExitStack):
 
     def materialize(self, asset: str, first: date | None = None, last: date | None = None) -> None:
         import dagster as dg
+        from wildfire_assets.partitions import range_tags
 
         self.launched = True
-        tags = {REGION_TAG: self.region}
-        if first:
-            tags["dagster/asset_partition_range_start"] = f"{first}|{self.region}"
-            tags["dagster/asset_partition_range_end"] = f"{last}|{self.region}"
+        tags = {REGION_TAG: self.region} | (range_tags(self.region, first, last) if first and last else {})
         try:
             with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
                 self.definitions.resolve_implicit_global_asset_job_def().execute_in_process(

@@ -93,6 +93,18 @@ def up(port: Annotated[int, typer.Option(min=1, max=65535, help="The UI's port."
 
 
 @app.command()
+def status(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    prometheus: Annotated[bool, typer.Option("--prometheus", help="Print Prometheus text.")] = False,
+) -> None:
+    """Show the newest day of each asset in each region. Exits with 1 if any is late or needs its history."""
+    from wildfire_pipeline.cli.status import print_status
+    from wildfire_pipeline.config import load_config
+
+    raise typer.Exit(0 if print_status(load_config(), as_json, prometheus) else 1)
+
+
+@app.command()
 def export(
     region: RegionName,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new path ending in .zarr or .nc.")],

@@ -1,6 +1,5 @@
 """`wildfire run`: launch each asset that has something to do, then forecast."""
 
-from collections.abc import Iterable
 from datetime import date
 
 import filelock
@@ -12,10 +11,9 @@ from wildfire_pipeline.cli.instance import Launcher
 from wildfire_pipeline.cli.train import train_occurrence
 from wildfire_pipeline.cube.asof import forecastable_days
 from wildfire_pipeline.cube.builder import raise_problems
-from wildfire_pipeline.cube.builders import builder_for
-from wildfire_pipeline.cube.inventory import source_files
+from wildfire_pipeline.cube.builders import builder_for, check_access, days_to_build
 from wildfire_pipeline.cube.layout import Cube
-from wildfire_pipeline.days import DAY, day_range, describe_days, runs
+from wildfire_pipeline.days import DAY, day_range, describe_days
 from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.products.occurrence import Forecaster, read_scores
 from wildfire_pipeline.publish.rasters import forecast_key, pending_forecasts
@@ -24,14 +22,10 @@ from wildfire_pipeline.region import Region
 from wildfire_pipeline.variables import LAYER_SOURCES
 from wildfire_pipeline.work import log
 
-# Starting a run costs about as much as recording this many days that need nothing.
-DAYS_WORTH_A_RUN = 60
-
 
 def run_region(region: Region, first: date | None, last: date | None) -> None:
     _check_range(region, first, last)
-    for source in region.settings.sources.enabled():
-        source_files(region, source)
+    check_access(region)
     lock = region.store.lock(f"run/{region.name}")
     try:
         lock.acquire(blocking=False)
@@ -58,15 +52,13 @@ def _check_range(region: Region, first: date | None, last: date | None) -> None:
         raise WildfireError(f"{region.name} can be forecast from {earliest} to {latest}. Choose days in that range.")
 
 
-def _launch_days(launcher: Launcher, asset: str, days: Iterable[date]) -> None:
-    spans: list[list[date]] = []
-    for run in runs(days):
-        if spans and (run[0] - spans[-1][1]).days < DAYS_WORTH_A_RUN:
-            spans[-1][1] = run[-1]
-        else:
-            spans.append([run[0], run[-1]])
-    for first, last in spans:
-        log.info("%s: building %s, %s", launcher.region, asset, describe_days(day_range(first, last)))
+def _launch_days(region: Region, launcher: Launcher, asset: str, days: list[date]) -> None:
+    if not days:
+        return
+    from wildfire_assets.partitions import run_ranges
+
+    for first, last in run_ranges(region, days):
+        log.info("%s: building %s, %s", region.name, asset, describe_days(day_range(first, last)))
         launcher.materialize(asset, first, last)
 
 
@@ -76,17 +68,20 @@ def _launch(launcher: Launcher, asset: str) -> None:
 
 
 def _build_cubes(region: Region, launcher: Launcher) -> None:
+    """Weather comes last, as it may queue for days: a refusal by any other provider shows before that."""
     enabled = region.settings.sources.enabled()
     for source in (name for name in (*LAYER_SOURCES, "fires", "weather") if name in enabled):
-        builder = builder_for(region, source)
+        days = days_to_build(region, source)
         if source in LAYER_SOURCES:
-            if builder.pending() or builder.obsolete():
+            if days:
                 _launch(launcher, f"{source}_cube")
             continue
-        _launch_days(launcher, f"{source}_cube", {*builder.pending(), *builder.obsolete(builder.all_days)})
+        first = region.settings.fires_start if source == "fires" else region.settings.start
+        _launch_days(region, launcher, f"{source}_cube", [day for day in days if day >= first])
+        builder = builder_for(region, source)
         raise_problems(builder.problems)
-        if missing := set(builder.all_days) - set(builder.group.days()):
-            log.warning("%s: the %s files do not give %s", region.name, source, describe_days(missing))
+        if missing := set(day_range(first, region.last_day)) - set(builder.group.days()):
+            log.warning("%s: the %s source does not give %s", region.name, source, describe_days(missing))
 
 
 def _train(region: Region, launcher: Launcher) -> None:
@@ -101,9 +96,9 @@ def _forecast(region: Region, launcher: Launcher, first: date | None, last: date
     if not days:
         raise WildfireError(
             f"{describe_days(asked)} cannot be forecast: a forecast needs the weather and fires of the day before. "
-            f"The files allow {describe_days(possible)}."
+            f"The cubes allow {describe_days(possible)}."
         )
-    _launch_days(launcher, "occurrence_forecast", pending_forecasts(Forecaster(region), days))
+    _launch_days(region, launcher, "occurrence_forecast", pending_forecasts(Forecaster(region), days))
     if skipped := set(asked) - set(days):
         log.warning("%s: no forecast for %s: the day before is missing", region.name, describe_days(skipped))
     return days

@@ -1,4 +1,4 @@
-"""`wildfire up`: the Dagster webserver and daemon, as one foreground command."""
+"""`wildfire up`: Dagster's code server, webserver and daemon, as one foreground command."""
 
 import os
 import signal
@@ -6,17 +6,23 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
-from wildfire_pipeline.cli.instance import event_log_held_open, prepare_environment
+import psutil
+from filelock import FileLock, Timeout
+
+from wildfire_pipeline.cli.instance import REGION_TAG, event_log_held_open, prepare_environment
 from wildfire_pipeline.config import Config
 from wildfire_pipeline.errors import BadFile, WildfireError
+from wildfire_pipeline.operations.alarms import check_notification_urls
+from wildfire_pipeline.providers import POOL_LIMITS
 
 # Dagster has no login, so it must not listen beyond this machine.
 HOST = "127.0.0.1"
-LOCATION = ["--module-name", "wildfire_assets.definitions", "--log-level", "warning"]
-QUIET_CODE_SERVER = ["--code-server-log-level", "warning"]
-SECONDS_TO_STOP = 20
+LOCATION = "wildfire"
+SECONDS_TO_STOP = 5
 
 
 def serve(config: Config, port: int) -> None:
@@ -24,27 +30,59 @@ def serve(config: Config, port: int) -> None:
         raise BadFile(config.path, "it has no region. Add one with `wildfire init`.")
     if _is_listening(port):
         raise WildfireError(f"Port {port} is in use. Stop what listens there, or choose another with --port.")
+    check_notification_urls()
     home = prepare_environment(config)
     os.environ |= {"DAGSTER_HOME": str(home), "WILDFIRE_CONFIG": str(config.path)}
-    import dagster as dg
-
-    # Two processes that create the databases at once can each find the other's half made.
-    with dg.DagsterInstance.get() as instance:
-        instance.all_asset_keys()
-    commands = {
-        "webserver": ["dagster_webserver", "--host", HOST, "--port", str(port)],
-        "daemon": ["dagster._daemon", "run"],
-    }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    processes = {
-        name: subprocess.Popen([sys.executable, "-m", *command, *LOCATION, *QUIET_CODE_SERVER], cwd=home)
-        for name, command in commands.items()
-    }
     try:
-        with event_log_held_open(home), suppress(KeyboardInterrupt):
-            _watch(processes, port)
+        with FileLock(home / "up.lock", blocking=False):
+            _prepare_instance()
+            with event_log_held_open(home), suppress(KeyboardInterrupt):
+                _run_services(home, port)
+    except Timeout:
+        raise WildfireError(f"`wildfire up` is already running for {home}. Stop it first.") from None
+
+
+def _prepare_instance() -> None:
+    import dagster as dg
+    from wildfire_assets.refresh import UNFINISHED
+
+    with dg.DagsterInstance.get() as instance:
+        # A limit that was changed in the UI stays as it is.
+        limited = instance.event_log_storage.get_concurrency_keys()
+        for pool, limit in (POOL_LIMITS | {"gpu": 1}).items():
+            if pool not in limited:
+                instance.event_log_storage.set_concurrency_slots(pool, limit)
+        # These died with the last code server, and would hold their region and their slots for ever.
+        for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
+            if run.status != dg.DagsterRunStatus.QUEUED and REGION_TAG not in run.tags:
+                instance.report_run_failed(run, "`wildfire up` was stopped while this run was under way.")
+
+
+def _run_services(home: Path, port: int) -> None:
+    """One code server serves both: left to itself, the daemon would start a new one every minute."""
+    with socket.create_server((HOST, 0)) as free:
+        code_port = free.getsockname()[1]
+    workspace = home / "workspace.yaml"
+    workspace.write_text(f"load_from:\n- grpc_server: {{host: {HOST}, port: {code_port}, location_name: {LOCATION}}}\n")
+    processes: dict[str, subprocess.Popen] = {}
+
+    def start(name: str, *command: object) -> None:
+        arguments = [sys.executable, "-m", *map(str, command), "--log-level", "warning"]
+        processes[name] = subprocess.Popen(arguments, cwd=home)
+
+    try:
+        code = "--module-name", "wildfire_assets.definitions", "--location-name", LOCATION
+        start("code server", "dagster", "code-server", "start", "--host", HOST, "--port", code_port, *code)
+        _watch(processes, until=lambda: _is_listening(code_port))
+        start("webserver", "dagster_webserver", "--host", HOST, "--port", port, "--workspace", workspace)
+        start("daemon", "dagster._daemon", "run", "--workspace", workspace)
+        _watch(processes, until=lambda: _is_listening(port))
+        print(f"Dagster is at http://{HOST}:{port} (Ctrl-C stops it)", flush=True)
+        _watch(processes, until=lambda: False)
     finally:
-        _stop(list(processes.values()))
+        for process in reversed(processes.values()):
+            _stop(process)
 
 
 def _is_listening(port: int) -> bool:
@@ -52,22 +90,20 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def _watch(processes: dict[str, subprocess.Popen], port: int) -> None:
-    announced = False
-    while True:
+def _watch(processes: dict[str, subprocess.Popen], until: Callable[[], bool]) -> None:
+    while not until():
         for name, process in processes.items():
             if process.poll() is not None:
                 raise WildfireError(f"The Dagster {name} stopped with status {process.returncode}. See its log above.")
-        if not announced and (announced := _is_listening(port)):
-            print(f"Dagster is at http://{HOST}:{port} (Ctrl-C stops it)", flush=True)
         time.sleep(0.5)
 
 
-def _stop(processes: list[subprocess.Popen]) -> None:
-    for process in processes:
-        process.terminate()
-    for process in processes:
-        try:
-            process.wait(SECONDS_TO_STOP)
-        except subprocess.TimeoutExpired:
-            process.kill()
+def _stop(process: subprocess.Popen) -> None:
+    """Stop a service with all that it started, runs included."""
+    with suppress(psutil.NoSuchProcess):
+        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        for ending in (psutil.Process.terminate, psutil.Process.kill):
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    ending(member)
+            family = psutil.wait_procs(family, SECONDS_TO_STOP)[1]

@@ -24,6 +24,11 @@ class Outcome:
     missing: list[date]
     problems: list[str]
 
+    def within(self, days: Iterable[date]) -> "Outcome":
+        wanted = set(days)
+        built, written, missing = (sorted(wanted.intersection(own)) for own in (self.built, self.written, self.missing))
+        return Outcome(built, written, missing, self.problems)
+
     def raise_problems(self) -> None:
         raise_problems(self.problems)
 

@@ -1,0 +1,1 @@
+from tests.downloads.helpers import clock, downloading, providers  # noqa: F401

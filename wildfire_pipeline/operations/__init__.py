@@ -1,0 +1,1 @@
+"""Daily operation: what is due, what is late, and who is told."""
