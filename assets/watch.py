@@ -10,7 +10,7 @@ from wildfire_pipeline.config import Config
 from wildfire_pipeline.store import Store, digest
 
 from .partitions import regions_of_run
-from .refresh import EARLIER, TASK_TAG, dagster_name
+from .refresh import LONGEST_RETRY, TASK_TAG, dagster_name
 from .reporting import Metadata, table
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ class Cursor(BaseModel):
     read_to: dict[str, int] = {}
     # A fingerprint of what the UI shows for each region.
     shown: dict[str, int] = {}
+    # By alarm: when each of an asset's tasks last failed. Earlier days can keep failing while the newest succeed.
+    failing: dict[str, dict[str, datetime]] = {}
 
 
 def _key(config: Config, region: str) -> dg.AssetKey:
@@ -115,26 +117,33 @@ def _note_runs(instance: dg.DagsterInstance, config: Config, alarms: "Alarms", c
     for ending in sorted(endings, key=lambda record: record.storage_id):
         if run := instance.get_run_by_id(ending.run_id):
             for region in regions_of_run(run, config):
-                _note_run(instance, run, region, alarms)
+                _note_run(instance, run, region, alarms, cursor)
 
 
-def _note_run(instance: dg.DagsterInstance, run: dg.DagsterRun, region: str, alarms: "Alarms") -> None:
+def _note_run(instance: dg.DagsterInstance, run: dg.DagsterRun, region: str, alarms: "Alarms", cursor: Cursor) -> None:
     kinds = dg.DagsterEventType
     entries = instance.all_logs(
         run.run_id, of_type={kinds.STEP_SUCCESS, kinds.STEP_FAILURE, kinds.ASSET_CHECK_EVALUATION}
     )
     events = [entry.get_dagster_event() for entry in entries]
-    # Earlier days can keep failing while the newest succeed, and that is one problem, not many.
-    runs = "runs for earlier days" if run.tags.get(TASK_TAG, "").endswith(EARLIER) else "runs"
+    task, now = run.tags.get(TASK_TAG, ""), datetime.now(UTC)
     failures = {event.step_key: _cause(event) for event in events if event.is_step_failure}
     succeeded = {event.step_key for event in events if event.is_step_success}
     if run.status == dg.DagsterRunStatus.FAILURE and not failures:
         selected = {key.to_user_string() for key in run.asset_selection or ()}
         failures = dict.fromkeys(selected - succeeded, "the run stopped before it was done.")
     for asset, cause in failures.items():
-        alarms.sound(f"{region}: {asset} {runs}", f"{region}: {asset} failed in run {run.run_id[:8]}: {cause}")
-    for asset in succeeded:
-        alarms.clear(f"{region}: {asset} {runs}")
+        cursor.failing.setdefault(f"{region}: {asset} runs", {})[task] = now
+        alarms.sound(f"{region}: {asset} runs", f"{region}: {asset} failed in run {run.run_id[:8]}: {cause}")
+    for subject in (f"{region}: {asset} runs" for asset in succeeded):
+        # A task that is still due and still failing would have failed again by now.
+        others = cursor.failing.pop(subject, {}).items()
+        if still := {
+            other: at for other, at in others if task and other not in ("", task) and now - at < 2 * LONGEST_RETRY
+        }:
+            cursor.failing[subject] = still
+        else:
+            alarms.clear(subject)
     for event in events:
         if event.event_type == kinds.ASSET_CHECK_EVALUATION and event.step_key == "occurrence_verification":
             check = event.asset_check_evaluation_data

@@ -50,7 +50,7 @@ def test_a_month_ends_equal_to_a_clean_backfill(downloading, providers, clock, i
         troubles.get(day.day if day.month == 2 else 0, lambda: None)()
         automation.settle()
         on_time += [day] * (day in published_days(project.region))
-        if day.day in troubles:
+        if day.month == 2 and day.day in troubles:
             clock.shift(timedelta(hours=1))
             automation.settle()
             news[day] = inbox.take()
