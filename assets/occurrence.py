@@ -73,7 +73,12 @@ def occurrence_assets(config: Config, partitions: Partitions) -> list[dg.AssetsD
             )(occurrence_model)
             for family in PRODUCT_MODELS["occurrence"]
         ),
-        dg.asset(deps=models, kinds={"json"}, **by_region)(occurrence_champion),
+        dg.asset(
+            deps=models,
+            kinds={"json"},
+            check_specs=check(CHAMPION, "beats_chance", "It does so on validation."),
+            **by_region,
+        )(occurrence_champion),
         dg.asset(
             deps=[CHAMPION, "fire_events"],
             kinds={"json"},

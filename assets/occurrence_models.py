@@ -119,7 +119,12 @@ def occurrence_champion(context: dg.AssetExecutionContext, project: Project) -> 
     from wildfire_pipeline.products.occurrence_succession import Succession
 
     with project.region(context.partition_key) as region:
-        lineage = Succession(region).choose()
-    reign = lineage.reigns[-1]
+        succession = Succession(region)
+        lineage = succession.choose()
+        reign = lineage.reigns[-1]
+        skilful = succession.models.card(reign.version).beats_chance
     facts = {"champion": reign.version, "reason": reign.reason, "pinned": lineage.pinned, "verdict": lineage.verdict}
-    return dg.MaterializeResult(metadata={"region": region.title, **facts})
+    return dg.MaterializeResult(
+        metadata={"region": region.title, **facts},
+        check_results=[dg.AssetCheckResult(passed=skilful, severity=dg.AssetCheckSeverity.WARN)],
+    )

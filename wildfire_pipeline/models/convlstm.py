@@ -3,12 +3,11 @@
 import torch
 from torch import nn
 
-from wildfire_pipeline.models.network import PatchNetwork
+from wildfire_pipeline.models.network import PatchNetwork, thinned
 from wildfire_pipeline.product_settings import TensorSettings
 
 HIDDEN, WIDTH = 16, 32
-# Weather nodes are 16 pixels apart, so every fourth pixel loses nothing and costs a sixteenth.
-STRIDE = 4
+STRIDE = 8
 
 
 class Recurrence(nn.Module):
@@ -43,7 +42,7 @@ class _Encoder(nn.Module):
         )
 
     def forward(self, static: torch.Tensor, dynamic: torch.Tensor) -> torch.Tensor:
-        weather = self.weather(dynamic[..., STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE])
+        weather = self.weather(thinned(dynamic, STRIDE))
         return self.head(torch.cat([weather, self.land(static).relu()], 1) if self.land else weather)
 
 

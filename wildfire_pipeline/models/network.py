@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 WATCHED_SAMPLES = 8000
 # Small enough for a batch of patches to stay in a processor's cache.
-SCORING_BATCH = {"cpu": 64, "cuda": 1024}
+SCORING_BATCH = {"cpu": 32, "cuda": 1024}
 Batches = Callable[[np.ndarray], Any]
 
 
@@ -133,8 +133,6 @@ class PatchNetwork(Network):
         return self.layout.settings
 
 
-class Stacked(nn.Sequential):
-    """Layers that take every day's weather as further channels of one picture."""
-
-    def forward(self, static: torch.Tensor, dynamic: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        return super().forward(torch.cat([static, dynamic.flatten(1, 2)], 1))
+def thinned(weather: torch.Tensor, stride: int) -> torch.Tensor:
+    """Weather nodes are 16 pixels apart, so the pixels in between can be skipped at little loss."""
+    return weather[..., stride // 2 :: stride, stride // 2 :: stride]

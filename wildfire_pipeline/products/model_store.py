@@ -55,6 +55,10 @@ class ModelCard(BaseModel):
     def version(self) -> str:
         return f"{self.family}-{digest(self.held_out.version, self.latest and self.latest.version):016x}"[:-8]
 
+    @property
+    def beats_chance(self) -> bool:
+        return self.validation_average_precision > self.validation_fire_rate
+
     def fit_for(self, day: date) -> Fit:
         """The fit with the most data that has not seen the day. The test years always get the held-out fit."""
         if self.latest and day > self.latest.labels_through and day.year > max(self.test_years):

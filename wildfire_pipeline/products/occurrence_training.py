@@ -14,7 +14,7 @@ from wildfire_pipeline.evaluation.calibration import Calibration
 from wildfire_pipeline.evaluation.confusion import Thresholds
 from wildfire_pipeline.evaluation.metrics import average_precision
 from wildfire_pipeline.evaluation.splits import Splits, split_days
-from wildfire_pipeline.products.model_store import Fit, ModelCard, ModelStore
+from wildfire_pipeline.products.model_store import PUBLISHED_RECIPE, Fit, ModelCard, ModelStore
 from wildfire_pipeline.region import Region
 from wildfire_pipeline.samples.rows import Samples
 from wildfire_pipeline.samples.table import SampleTable, meaning
@@ -56,7 +56,8 @@ class Training(ABC):
         return f"{digest(self.family, self.recipe(), self._data(self.splits.before_test), self._data(days)):016x}"
 
     def _latest_version(self) -> str | None:
-        return self._version(self.splits.everything) if self.newest_day.year > max(self.splits.test_years) else None
+        serves_later_days = self.family != PUBLISHED_RECIPE and self.newest_day.year > max(self.splits.test_years)
+        return self._version(self.splits.everything) if serves_later_days else None
 
     def chosen_card(self) -> ModelCard | None:
         """The newest card, if it was chosen under today's settings and samples. Its latest fit may be older."""

@@ -100,14 +100,16 @@ class PatchDataset(Dataset[Patch]):
         sources = self._put(move.sources(size)) if move else None
         names, signs = (move or Move()).channels(self.layout.dynamic.names)
         nodes = self._put(self.layout.dynamic(self._archive.weather(places, names) * signs).swapaxes(2, 3))
+        weights = self._interpolation if sources is None else self._interpolation[:, sources]
         with torch.autocast(nodes.device.type, enabled=False):
-            dynamic = nodes @ (self._interpolation if sources is None else self._interpolation[:, sources])
+            # A product for each sample stays in the cache, and takes half the time of one for the batch.
+            dynamic = torch.bmm(nodes.flatten(1, 2), weights.expand(len(rows), -1, -1))
         outcome = (
             self._put(values[rows].astype(np.float32) if values.size else np.full(len(rows), np.nan, np.float32))
             for values in (self.samples.labels, self.samples.weights)
         )
         static = self._static(places, move or Move(), sources).unflatten(-1, (size, size))
-        return Patch(static, dynamic.unflatten(-1, (size, size)), self._put(self._extra[rows]), *outcome)
+        return Patch(static, dynamic.view(*nodes.shape[:3], size, size), self._put(self._extra[rows]), *outcome)
 
     def _static(self, places: np.ndarray, move: Move, sources: torch.Tensor | None) -> torch.Tensor:
         names, signs = move.channels(self.layout.static.names)
