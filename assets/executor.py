@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,7 +34,8 @@ class GpuExecutor(dg.ConfigurableResource):
     def run(self, context: dg.AssetExecutionContext, store: Store, job: str) -> None:
         launch = {"local": self._local, "docker": self._docker, "kubernetes": self._kubernetes}[self.backend]
         try:
-            launch(context, store.root.resolve(), job)
+            with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+                launch(context, store.root.resolve(), job)
         except Exception as error:
             context.log.exception(f"The {self.backend} executor failed.")
             cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:300]
@@ -68,7 +70,7 @@ class GpuExecutor(dg.ConfigurableResource):
         container: dict[str, Any] = {"volume_mounts": [{"name": "store", "mount_path": MOUNT}]}
         if self.gpus:
             container["resources"] = {"limits": {"nvidia.com/gpu": str(self.gpus)}}
-        PipesK8sClient(env={"USER": "wildfire"}, kubeconfig_file=self.kubeconfig, poll_interval=2).run(
+        PipesK8sClient(env={"USER": "wildfire"}, kubeconfig_file=self.kubeconfig, poll_interval=2.0).run(
             context=context,
             image=self.image,
             command=["python", *WORKER, MOUNT, job],

@@ -93,7 +93,8 @@ def occurrence_assets(config: Config, partitions: Partitions) -> list[dg.AssetsD
             **partitions.by_region_and_day,
         )(occurrence_forecast),
         dg.asset(
-            deps=["occurrence_forecast"],
+            # Not the forecasts: a backfill would wait for ever for the days that their inputs do not give.
+            deps=[CHAMPION, "fire_events"],
             kinds={"json"},
             check_specs=check("occurrence_verification", "skill_holds", "Recent forecasts keep up with climatology."),
             **by_region,

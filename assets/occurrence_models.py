@@ -97,18 +97,14 @@ def occurrence_model(
     def work() -> tuple[Metadata, str | None]:
         training = training_of(region, family, execute=partial(gpu_executor.run, context))
         card = training.train()
-        return (
-            {
-                "region": region.title,
-                "version": card.version,
-                "validation_average_precision": card.validation_average_precision,
-                "card": dg.MetadataValue.json(card.model_dump(mode="json")),
-                "path": dg.MetadataValue.path(str(region.store.path(training.models.folder))),
-            },
-            "No better than chance on validation."
-            if card.validation_average_precision <= card.validation_fire_rate
-            else None,
-        )
+        metadata = {
+            "region": region.title,
+            "version": card.version,
+            "validation_average_precision": card.validation_average_precision,
+            "card": dg.MetadataValue.json(card.model_dump(mode="json")),
+            "path": dg.MetadataValue.path(str(region.store.path(training.models.folder))),
+        }
+        return metadata, None if card.beats_chance else "No better than chance on validation."
 
     with project.region(context.partition_key) as region:
         return _on_the_way(context, family in families_of(region.settings), work)

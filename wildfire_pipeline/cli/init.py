@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 
 from wildfire_pipeline.cli.fire_box import narrow_to_fires
+from wildfire_pipeline.cli.next_steps import print_next_steps
 from wildfire_pipeline.config import config_path, parse_config, read_settings_text
 from wildfire_pipeline.errors import BadFile, WildfireError
 from wildfire_pipeline.region import load_region
@@ -43,7 +44,7 @@ def add_region(
     Store(path.resolve().parent).write(path.resolve().name, with_region().encode())
     cells = int(region.mask("cell").sum())
     print(f"Added {name} to {path}: {cells:,} cells of 0.2°, with days at UTC{region.utc_offset:+d}.")
-    print(f"Next, list its files under [regions.{name}.sources], then: wildfire run {name}")
+    print_next_steps(region)
 
 
 def _box(text: str) -> list[float]:
