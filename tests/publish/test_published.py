@@ -86,7 +86,7 @@ def test_live_forecasts_are_scored_apart_and_a_fall_is_warned_of(trained_copy, m
 
     for forecast in forecasts[-30:]:
         with time_machine.travel(datetime(2022, 5, forecast.day.day, 6, tzinfo=UTC)):
-            write_forecast(region, replace(forecast, probability=forecast.probability.max() - forecast.probability))
+            write_forecast(region, replace(forecast, probability=1 - forecast.probability))
         write_forecast(region, forecast)
     fallen = verify_forecasts(region)
     assert fallen["hindcast"] == sound["hindcast"]
