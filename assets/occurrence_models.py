@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import dagster as dg
 
@@ -11,6 +12,9 @@ from wildfire_pipeline.product_settings import PATCH_FAMILIES, families_to_train
 from .executor import GpuExecutor
 from .project import Project
 from .reporting import Metadata
+
+if TYPE_CHECKING:
+    from wildfire_pipeline.region import Region
 
 CHAMPION = "occurrence_champion"
 # Each family's description, and the library that it is shown with.
@@ -41,12 +45,15 @@ def _leads_to_champion(context: dg.AssetExecutionContext) -> bool:
 
 
 def _on_the_way(
-    context: dg.AssetExecutionContext, listed: bool, work: Callable[[], tuple[Metadata, str | None]]
+    context: dg.AssetExecutionContext, region: "Region", listed: bool, work: Callable[[], tuple[Metadata, str | None]]
 ) -> dg.MaterializeResult:
     """Dagster stops all that follows a failed step. So on the way to the champion, a failure only fails the check.
 
     There, too, what the region's settings do not list is passed over. `work` gives metadata, and a doubt if it has one.
     """
+    from wildfire_pipeline.products.champion import read_lineage
+    from wildfire_pipeline.products.model_store import ModelStore
+
     if not _leads_to_champion(context):
         metadata, doubt = work()
     elif not listed:
@@ -55,6 +62,8 @@ def _on_the_way(
         try:
             metadata, doubt = work()
         except Exception as error:
+            if len(families_of(region.settings)) == 1 and not read_lineage(ModelStore(region)).reigns:
+                raise  # Nothing else could serve.
             context.log.exception(f"{context.asset_key.to_user_string()} failed. The other families go on.")
             problem = {"status": "failed", "problem": str(error)}
             return dg.MaterializeResult(
@@ -84,7 +93,7 @@ def occurrence_tensors(context: dg.AssetExecutionContext, project: Project) -> d
         }, None
 
     with project.region(context.partition_key) as region:
-        return _on_the_way(context, needs_tensors(region.settings), work)
+        return _on_the_way(context, region, needs_tensors(region.settings), work)
 
 
 def occurrence_model(
@@ -107,7 +116,7 @@ def occurrence_model(
         return metadata, None if card.beats_chance else "No better than chance on validation."
 
     with project.region(context.partition_key) as region:
-        return _on_the_way(context, family in families_of(region.settings), work)
+        return _on_the_way(context, region, family in families_of(region.settings), work)
 
 
 def occurrence_champion(context: dg.AssetExecutionContext, project: Project) -> dg.MaterializeResult:
@@ -119,7 +128,12 @@ def occurrence_champion(context: dg.AssetExecutionContext, project: Project) -> 
         lineage = succession.choose()
         reign = lineage.reigns[-1]
         skilful = succession.models.card(reign.version).beats_chance
-    facts = {"champion": reign.version, "reason": reign.reason, "pinned": lineage.pinned, "verdict": lineage.verdict}
+    facts: Metadata = {
+        "champion": reign.version,
+        "reason": reign.reason,
+        "pinned": lineage.pinned,
+        "verdict": lineage.verdict,
+    }
     return dg.MaterializeResult(
         metadata={"region": region.title, **facts},
         check_results=[dg.AssetCheckResult(passed=skilful, severity=dg.AssetCheckSeverity.WARN)],

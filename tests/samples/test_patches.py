@@ -44,6 +44,8 @@ def test_the_public_dataset(own):
     torch.testing.assert_close(loaded, next(test.batches(8)))
     torch.testing.assert_close(loaded.dynamic[5], patch.dynamic)
     torch.testing.assert_close(pickle.loads(pickle.dumps(test))[5], patch)
+    thinned = PatchDataset(test.samples, test.layout, weather_stride=8)[5]
+    torch.testing.assert_close(thinned.dynamic, patch.dynamic[..., 4::8, 4::8])
 
 
 @pytest.mark.parametrize(("size", "history"), [(32, 7), (16, 1), (64, 14)])

@@ -1,6 +1,7 @@
 """`wildfire init --around-fires`: narrow a large region to the smallest box that holds most of its fires."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,12 @@ def smallest_box(counts: np.ndarray) -> tuple[int, int, int, int]:
     needed = -(-PERCENT_OF_FIRES * int(counts.sum()) // 100)
     totals = np.pad(counts.astype(int).cumsum(0).cumsum(1), [(1, 0), (1, 0)])
     best = (counts.size + 1, 0, 0, 0, 0)
-    for top, bottom in zip(*np.triu_indices(len(totals), 1), strict=True):
+    for top, bottom in combinations(range(len(totals)), 2):
         along = totals[bottom] - totals[top]
         if along[-1] >= needed:
             widths = np.searchsorted(along, along[along <= along[-1] - needed] + needed)
             widths -= np.arange(len(widths))
-            left = widths.argmin()
+            left = int(widths.argmin())
             best = min(best, ((bottom - top) * widths[left], top, bottom, left, left + widths[left]))
     return best[1:]
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from wildfire_pipeline.models.network import PatchNetwork, thinned
+from wildfire_pipeline.models.network import PatchNetwork
 from wildfire_pipeline.product_settings import TensorSettings
 
 HIDDEN, WIDTH = 16, 32
@@ -42,10 +42,14 @@ class _Encoder(nn.Module):
         )
 
     def forward(self, static: torch.Tensor, dynamic: torch.Tensor) -> torch.Tensor:
-        weather = self.weather(thinned(dynamic, STRIDE))
+        weather = self.weather(dynamic)
         return self.head(torch.cat([weather, self.land(static).relu()], 1) if self.land else weather)
 
 
 class ConvLSTM(PatchNetwork):
+    @property
+    def weather_stride(self) -> int:
+        return STRIDE
+
     def encoder(self, static: int, dynamic: int, settings: TensorSettings) -> tuple[nn.Module, int]:
         return _Encoder(static, dynamic), WIDTH

@@ -122,8 +122,13 @@ class PatchNetwork(Network):
         static, dynamic, extra = map(len, self.layout.channels.values())
         return PatchClassifier(*self.encoder(static, dynamic, self.layout.settings), extra, self.dropout)
 
+    @property
+    def weather_stride(self) -> int:
+        """Weather nodes are 16 pixels apart, so a network may skip the pixels in between at little loss."""
+        return 1
+
     def batches(self, samples: Samples, augment: bool = False) -> Batches:
-        return PatchDataset(samples, self.layout, self.device, augment).__getitem__
+        return PatchDataset(samples, self.layout, self.device, augment, self.weather_stride).__getitem__
 
     def loss(self, batch: Patch) -> torch.Tensor:
         return nn.functional.binary_cross_entropy_with_logits(self.module(batch), batch.label)
@@ -131,8 +136,3 @@ class PatchNetwork(Network):
     @property
     def tensor_settings(self) -> TensorSettings:
         return self.layout.settings
-
-
-def thinned(weather: torch.Tensor, stride: int) -> torch.Tensor:
-    """Weather nodes are 16 pixels apart, so the pixels in between can be skipped at little loss."""
-    return weather[..., stride // 2 :: stride, stride // 2 :: stride]

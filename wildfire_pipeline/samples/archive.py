@@ -43,12 +43,12 @@ class _Run:
     def __init__(self, folder: Path) -> None:
         self.index = index = Index.model_validate_json((folder / INDEX).read_bytes())
         window = index.history_days, index.nodes, index.nodes
-        weather = sliding_window_view(np.load(folder / "weather.npy", "r"), window, (0, 1, 2))  # type: ignore[call-overload]
+        weather = sliding_window_view(np.load(folder / "weather.npy", "r"), window, (0, 1, 2))
         self.weather = weather[:, ::2, ::2]
         cells = np.s_[:, index.inset :: index.cell_pixels, index.inset :: index.cell_pixels]
         self.layers = {
             name: (
-                sliding_window_view(np.load(folder / f"{name}.npy", "r"), (index.patch_size,) * 2, (1, 2))[cells],  # type: ignore[call-overload]
+                sliding_window_view(np.load(folder / f"{name}.npy", "r"), (index.patch_size,) * 2, (1, 2))[cells],
                 np.array(which),
             )
             for name, which in index.layers.items()

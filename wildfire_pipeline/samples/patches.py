@@ -63,16 +63,23 @@ class Layout(BaseModel):
 class PatchDataset(Dataset[Patch]):
     """An index gives one patch, and a list of indices a whole batch, which is many times faster."""
 
-    def __init__(self, samples: Samples, layout: Layout, device: str = "cpu", augment: bool = False) -> None:
+    def __init__(
+        self, samples: Samples, layout: Layout, device: str = "cpu", augment: bool = False, weather_stride: int = 1
+    ) -> None:
+        """With a stride, the dynamic part holds only the middle pixel of each square of that side."""
         self.samples, self.layout, self.device, self.augment = samples, layout, device, augment
         self.channels, self._archive = layout.channels, Archive(samples.tensors)
         self._extra = layout.extra(samples.matrix(layout.extra.names))
         self._interpolation = self._put(self._archive.interpolation())
+        self.weather_stride, size, middle = weather_stride, layout.settings.patch_size, weather_stride // 2
+        self._weather_pixels = self._put(
+            np.arange(size * size).reshape(size, size)[middle::weather_stride, middle::weather_stride]
+        )
         self._static_scaling = layout.static.coefficients()
 
     def __reduce__(self) -> tuple:
         # A loader's worker maps the files anew, where copying would write out every overlapping window.
-        return type(self), (self.samples, self.layout, self.device, self.augment)
+        return type(self), (self.samples, self.layout, self.device, self.augment, self.weather_stride)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -100,7 +107,9 @@ class PatchDataset(Dataset[Patch]):
         sources = self._put(move.sources(size)) if move else None
         names, signs = (move or Move()).channels(self.layout.dynamic.names)
         nodes = self._put(self.layout.dynamic(self._archive.weather(places, names) * signs).swapaxes(2, 3))
-        weights = self._interpolation if sources is None else self._interpolation[:, sources]
+        weights = self._interpolation[
+            :, (self._weather_pixels if sources is None else sources[self._weather_pixels]).ravel()
+        ]
         with torch.autocast(nodes.device.type, enabled=False):
             # A product for each sample stays in the cache, and takes half the time of one for the batch.
             dynamic = torch.bmm(nodes.flatten(1, 2), weights.expand(len(rows), -1, -1))
@@ -109,7 +118,9 @@ class PatchDataset(Dataset[Patch]):
             for values in (self.samples.labels, self.samples.weights)
         )
         static = self._static(places, move or Move(), sources).unflatten(-1, (size, size))
-        return Patch(static, dynamic.view(*nodes.shape[:3], size, size), self._put(self._extra[rows]), *outcome)
+        return Patch(
+            static, dynamic.view(*nodes.shape[:3], *self._weather_pixels.shape), self._put(self._extra[rows]), *outcome
+        )
 
     def _static(self, places: np.ndarray, move: Move, sources: torch.Tensor | None) -> torch.Tensor:
         names, signs = move.channels(self.layout.static.names)
