@@ -73,7 +73,12 @@ def occurrence_assets(config: Config, partitions: Partitions) -> list[dg.AssetsD
             )(occurrence_model)
             for family in PRODUCT_MODELS["occurrence"]
         ),
-        dg.asset(deps=models, kinds={"json"}, **by_region)(occurrence_champion),
+        dg.asset(
+            deps=models,
+            kinds={"json"},
+            check_specs=check(CHAMPION, "beats_chance", "It does so on validation."),
+            **by_region,
+        )(occurrence_champion),
         dg.asset(
             deps=[CHAMPION, "fire_events"],
             kinds={"json"},
@@ -88,7 +93,8 @@ def occurrence_assets(config: Config, partitions: Partitions) -> list[dg.AssetsD
             **partitions.by_region_and_day,
         )(occurrence_forecast),
         dg.asset(
-            deps=["occurrence_forecast"],
+            # Not the forecasts: a backfill would wait for ever for the days that their inputs do not give.
+            deps=[CHAMPION, "fire_events"],
             kinds={"json"},
             check_specs=check("occurrence_verification", "skill_holds", "Recent forecasts keep up with climatology."),
             **by_region,

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 WATCHED_SAMPLES = 8000
 # Small enough for a batch of patches to stay in a processor's cache.
-SCORING_BATCH = {"cpu": 64, "cuda": 1024}
+SCORING_BATCH = {"cpu": 32, "cuda": 1024}
 Batches = Callable[[np.ndarray], Any]
 
 
@@ -122,8 +122,13 @@ class PatchNetwork(Network):
         static, dynamic, extra = map(len, self.layout.channels.values())
         return PatchClassifier(*self.encoder(static, dynamic, self.layout.settings), extra, self.dropout)
 
+    @property
+    def weather_stride(self) -> int:
+        """Weather nodes are 16 pixels apart, so a network may skip the pixels in between at little loss."""
+        return 1
+
     def batches(self, samples: Samples, augment: bool = False) -> Batches:
-        return PatchDataset(samples, self.layout, self.device, augment).__getitem__
+        return PatchDataset(samples, self.layout, self.device, augment, self.weather_stride).__getitem__
 
     def loss(self, batch: Patch) -> torch.Tensor:
         return nn.functional.binary_cross_entropy_with_logits(self.module(batch), batch.label)
@@ -131,10 +136,3 @@ class PatchNetwork(Network):
     @property
     def tensor_settings(self) -> TensorSettings:
         return self.layout.settings
-
-
-class Stacked(nn.Sequential):
-    """Layers that take every day's weather as further channels of one picture."""
-
-    def forward(self, static: torch.Tensor, dynamic: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        return super().forward(torch.cat([static, dynamic.flatten(1, 2)], 1))
