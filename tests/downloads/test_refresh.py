@@ -53,7 +53,8 @@ def test_from_nothing_to_cubes_and_then_no_work(downloading, providers, monkeypa
     assert not providers.requests
 
 
-@pytest.mark.parametrize("utc_offset", [9, pytest.param(-7, marks=pytest.mark.system)])
+@pytest.mark.system
+@pytest.mark.parametrize("utc_offset", [9, -7])
 def test_refreshing_ends_equal_to_a_clean_backfill(downloading, providers, clock, utc_offset):
     """The weeks hold a revision of each source, an outage, downtime, an absent run and the end of Terra."""
     settings = {"sources": DEFAULT_SOURCES, "start": date(2026, 10, 25), "utc_offset": utc_offset}

@@ -40,6 +40,7 @@ def problem(status, title, detail=""):
 class Job:
     inputs: dict
     status: str = "accepted"
+    polls: int = 0
     reason: str = ""
     content: bytes = b""
 
@@ -57,7 +58,7 @@ class Cds:
         # A job beyond this many in the queue is accepted and then rejected. 0 is a full queue.
         self.queue_limit = 2
         # While paused, no job leaves the queue.
-        self.paused = False
+        self.paused, self.polls_in_queue = False, 1
         self.zipped = True
         self.jobs, self.most_in_flight, self._lock = {}, 0, threading.Lock()
 
@@ -119,7 +120,8 @@ class Cds:
     def _poll(self, name, moves_on):
         job = self.jobs[name]
         if moves_on and not self.paused and job.status == "accepted":
-            job.status = "running"
+            job.polls += 1
+            job.status = "running" if job.polls >= self.polls_in_queue else "accepted"
         elif moves_on and not self.paused and job.status == "running":
             self._run(job)
         return as_json({"jobID": name, "status": job.status, "links": self._link(name, "self")})
@@ -177,7 +179,7 @@ class Arco:
     def __init__(self, cds):
         self.cds = cds
         # Smaller than the real ones, in the same spirit: long in time, or wide in space.
-        self.chunks = {"geo": (2400, 8, 16), "time": (6, 64, 64)}
+        self.chunks = {"geo": (2400, 16, 16), "time": (6, 64, 64)}
 
     def answer(self, request):
         if request.headers.get("authorization") != f"Bearer {KEY}":

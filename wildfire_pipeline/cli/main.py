@@ -71,6 +71,17 @@ def inspect(
 
 
 @app.command()
+def doctor(
+    online: Annotated[bool, typer.Option("--online", help="Also make one small request to each provider.")] = False,
+) -> None:
+    """Check the settings, keys, store and GPU, and estimate what is left to download."""
+    from wildfire_pipeline.cli.doctor import Doctor
+    from wildfire_pipeline.config import load_config
+
+    raise typer.Exit(0 if Doctor(load_config(), online).examine() else 1)
+
+
+@app.command()
 def run(
     region: RegionName,
     first: Annotated[date | None, _date_option("--from", "The first day to forecast.")] = None,

@@ -22,7 +22,8 @@ def explain(status: int, text: str) -> ProviderError | None:
     if status in (401, 403) and "eula" in text.lower():
         page = f"https://{EARTHDATA_HOST}/users/earthaccess/unaccepted_eulas"
         return Refused(f"{NAME}'s terms for this product have not been accepted. Accept them at {page}")
-    return Refused(f"{NAME} refused the login. {EARTHDATA_CURE}") if status == 401 else None
+    refused = status == 401 or (status == 200 and "Earthdata Login" in text)
+    return Refused(f"{NAME} refused the login. {EARTHDATA_CURE}") if refused else None
 
 
 def _refuse_partial(response: requests.Response, **_: Any) -> None:

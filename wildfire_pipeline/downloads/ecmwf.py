@@ -18,7 +18,7 @@ LEAD_DAYS = 7
 # An earlier run covers for those that are absent, up to this many in a row.
 MOST_ABSENT = 3
 # The index's `param` and `levelist`, and ERA5-Land's name for the same field.
-PARAMETERS = {
+PARAMETERS: dict[tuple[str, str | None], str] = {
     **{(name, None): name for name in ("skt", "tp", "ssrd", "lsm")},
     **{("2t", None): "t2m", ("2d", None): "d2m", ("10u", None): "u10", ("10v", None): "v10", ("vsw", "1"): "swvl1"},
 }
@@ -104,7 +104,7 @@ class Forecasts:
             if not batches or list(batches[-1].values())[-1].stop != places[name].start:
                 batches.append({})
             batches[-1][name] = places[name]
-        fields = {}
+        fields: dict[str, ifs.Field] = {}
         for batch in batches:
             parts = list(batch.values())
             whole = range(parts[0].start, parts[-1].stop)

@@ -15,6 +15,7 @@ from wildfire_pipeline.downloads.spans import Span, Spans, days_of, midnight, mo
 from wildfire_pipeline.downloads.transfer import Busy, Link, ProviderError, Refused, Transient, excerpt, fetch_each
 from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.region import Region
+from wildfire_pipeline.sources.points import SATELLITES
 
 NAME = "FIRMS"
 DELAY = 3 * HOUR
@@ -87,17 +88,21 @@ class FireFeed(Feed):
         months = {month_of(utc) for hours in wanted.values() for utc in hours}
         held, final = self.spans.hours(months), self.spans.hours(months, final_only=True)
         ranges = _ranges(json.loads(self.store.read(self._ranges_key) or "[]"))
-        due, ripe = set(), []
+        due, ripe, resting = set(), [], {month for month in months if self._rest_name(month) in self.rests}
         for day, hours in wanted.items():
             for utc, count in hours.items():
                 if held.get(utc, 0) < count:
-                    due |= set() if f"{month_of(utc)}" in self.rests else {day}
+                    due |= set() if month_of(utc) in resting else {day}
                 elif utc not in final and self._product(utc, ranges).endswith("_SP"):
                     due.add(day)
                 elif utc not in final and utc < now().date() - STANDARD_DELAY and "availability" not in self.rests:
                     ripe.append(day)
         # One day is enough to ask whether the standard product has moved on.
         return sorted(due | set(sorted(ripe)[:1]))
+
+    def _rest_name(self, month: date) -> str:
+        """It changes with each new day of the month, which ends the rest."""
+        return f"{month} through {min(self._last_over(), days_of(month)[-1] + DAY)}"
 
     def _product(self, day: date, ranges: Ranges) -> str:
         for product in (f"{self.era(day)[0]}_SP", f"{self.era(day)[0]}_NRT"):
@@ -159,7 +164,7 @@ class FireFeed(Feed):
             held = self.spans.hours([month])
             needed = [item for hours in self._wanted(local).values() for item in hours.items()]
             if lacking := [utc for utc, count in needed if month_of(utc) == month and held.get(utc, 0) < count]:
-                self.rests.add(f"{month}", HOUR / 2 if max(lacking) >= asked_at.date() - UNSETTLED else DAY)
+                self.rests.add(self._rest_name(month), HOUR / 2 if max(lacking) >= asked_at.date() - UNSETTLED else DAY)
 
     def _fetch_run(self, link: Link, product: str, days: list[date], until: datetime, unsettled: date) -> None:
         box, standard = ",".join(f"{edge:g}" for edge in self.area), product.endswith("_SP")
@@ -168,9 +173,14 @@ class FireFeed(Feed):
             for part in runs(days, longest=DAYS_PER_REQUEST)
         ]
         header = tables[0][0]
-        if "acq_date" not in header or any(table[0] != header for table in tables):
+        if not {"acq_date", "acq_time", "longitude", "satellite"} <= set(header) or any(
+            table[0] != header for table in tables
+        ):
             raise ProviderError(f"{NAME} sent unexpected columns for {product}: {excerpt(','.join(header))}.")
-        column = header.index("acq_date")
+        column, satellite = header.index("acq_date"), header.index("satellite")
+        # They would be taken for another satellite's, and their days stored as free of fire.
+        if unknown := {row[satellite].upper() for table in tables for row in table[1:]} - SATELLITES.keys():
+            raise ProviderError(f"{NAME} names an unknown satellite in {product}: {excerpt(min(unknown))}.")
         for _, group in groupby(days, lambda day: day if day >= unsettled and not standard else None):
             own = list(group)
             span = Span(midnight(own[0]), min(midnight(own[-1] + DAY), until) - HOUR, standard)

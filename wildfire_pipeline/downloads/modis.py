@@ -15,7 +15,7 @@ from wildfire_pipeline.days import DAY
 from wildfire_pipeline.downloads import earthdata
 from wildfire_pipeline.downloads.feed import HOUR, Estimate, LayerFeed, Mosaicked, Probes, area_name
 from wildfire_pipeline.downloads.keys import earthdata_strategy
-from wildfire_pipeline.downloads.transfer import ProviderError, fetch_each
+from wildfire_pipeline.downloads.transfer import Absent, ProviderError, fetch_each
 from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.region import Bounds, Region, describe_bounds
 from wildfire_pipeline.sources import modis
@@ -110,7 +110,10 @@ class Listing:
         for url in sorted(client.search(self.product, version, self.region.bounds, since, last), key=_file_name):
             if (name := GRANULE.match(_file_name(url))) and name[3] in tiles:
                 self.granules.setdefault(str(datetime.strptime(name[2], "%Y%j").date()), {})[name[3]] = url
-        content = {"since": str(min(self.since, first)), "granules": self.granules}
+        self.save(min(self.since, first))
+
+    def save(self, since: date) -> None:
+        content = {"since": str(since), "granules": self.granules}
         self.region.store.write_if_changed(self.key, json.dumps(content, sort_keys=True).encode())
 
 
@@ -228,14 +231,24 @@ class ModisFeed(LayerFeed):
                 )
         except ProviderError:
             if was_new:  # Or else the gaps in its history would never be looked into again.
-                self.store.delete(self._listing(series.product).key)
-                del self._listings[series.product]
+                self._search_afresh(series.product)
             raise
         if awaited := self._awaited(series):
             self.rests.add(self._rest_name(series), max(6 * HOUR, (self.region.today - awaited[0]) / 8))
 
     def _download(self, client: earthdata.Earthdata, url: str) -> None:
-        self.download(client.link, url, self._key(url))
+        try:
+            self.download(client.link, url, self._key(url))
+        except Absent:  # It may have been reprocessed since it was listed.
+            for series in self.series:
+                self._search_afresh(series.product)
+                if _file_name(url).startswith(f"{series.substitute}."):
+                    self._search_afresh(series.substitute)
+            raise
+
+    def _search_afresh(self, product: str) -> None:
+        with self.store.lock(self._listing(product).key):
+            Listing(self.region, product).save(date.max)
 
     def _key(self, url: str) -> str:
         return f"raw/modis/{_file_name(url).partition('.')[0]}/{_file_name(url)}"

@@ -4,7 +4,6 @@ import io
 import re
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from requests.adapters import HTTPAdapter
 from wildfire_pipeline.config import ProviderSettings
 from wildfire_pipeline.downloads.keys import MissingKey, scrub
 from wildfire_pipeline.errors import BadFile, WildfireError
+from wildfire_pipeline.sources.base import first_bytes
 from wildfire_pipeline.work import Progress, log
 
 Item = TypeVar("Item")
@@ -62,7 +62,8 @@ class _TimedAdapter(HTTPAdapter):
         self.seconds = seconds
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
-        return super().send(request, *args, **options | {"timeout": self.seconds})
+        options["timeout"] = self.seconds
+        return super().send(request, *args, **options)
 
 
 def excerpt(text: str) -> str:
@@ -70,7 +71,7 @@ def excerpt(text: str) -> str:
 
 
 class Link:
-    def __init__(self, provider: str, settings: ProviderSettings, explain: Explain | None = None) -> None:
+    def __init__(self, provider: str, settings: ProviderSettings, explain: Explain = lambda *_: None) -> None:
         self.provider, self.settings, self.explain = provider, settings, explain
         self.session = self.adopt(requests.Session())
 
@@ -85,7 +86,7 @@ class Link:
         status = response.status_code
         if status < 400:
             return
-        if special := self.explain and self.explain(status, response.text):
+        if special := self.explain(status, response.text):
             raise special
         usual = Transient if status == 408 or status >= 500 else ProviderError
         kind = {404: Absent, 429: Busy}.get(status, usual)
@@ -162,6 +163,10 @@ class Link:
             with draft_of(target) as draft:
                 with draft.open("wb") as file:
                     self._copy(url, file, None, size)
+                if (start := first_bytes(draft, 4096)).lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+                    text = start.decode(errors="replace")
+                    page = Transient(f"{self.provider} sent a web page instead of {url} ({excerpt(text)}).")
+                    raise self.explain(200, text) or page
                 return check(draft)
 
         return self.call(attempt)
@@ -169,10 +174,13 @@ class Link:
 
 @contextmanager
 def draft_of(target: Path) -> Iterator[Path]:
-    """A hidden file that becomes the target if the block ends well. It ends in the target's name, for the readers."""
+    """A hidden file that becomes the target if the block ends well. Callers hold a lock on the target.
+
+    Its name is the target's, for the readers, and so that the next try overwrites what a killed one left.
+    """
     folder = target.parent / ".drafts"
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f"{uuid.uuid4().hex}.{target.name}"
+    draft = folder / target.name
     try:
         yield draft
         draft.replace(target)
