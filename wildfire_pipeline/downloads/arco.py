@@ -134,8 +134,8 @@ class ArcoReanalysis(Reanalysis):
             return
         month, known = month.isel(time=slice(published[-1] + 1)), known[:, : published[-1] + 1]
         first, last = month["time"].values[[0, -1]].astype("datetime64[h]").astype(datetime)
-        # A chunk that the server failed to find reads as sea.
-        if (known != known[:, :1]).any() or (known[0, 0] & ~known[:, 0]).mean() > 0.2 or first.hour:
+        # A chunk that the server failed to find reads as sea, but only in its own variable and hours.
+        if (known != known[0, 0]).any() or first.hour:
             raise ProviderError(f"{NAME} lacks some of the land's values from {first:%Y-%m-%d} on. Run again later.")
         span = Span(first, last, final)
         with HDF_LOCK, draft_of(self.spans.path(span)) as draft:
