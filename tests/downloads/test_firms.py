@@ -46,6 +46,7 @@ def test_yesterday_is_whole_by_three_and_never_stored_in_part(downloading, clock
     build(project, "fires", [yesterday])
     assert counts(project, [yesterday - DAY, yesterday]) == [24, 24]
     assert project.cube["fires"].status(yesterday) == Status.PROVISIONAL
+    assert not days_to_build(project.region, "fires")
 
 
 def test_a_feed_that_has_stopped_is_not_free_of_fire(downloading, providers, clock, hourly_fires):

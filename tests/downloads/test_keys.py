@@ -1,4 +1,5 @@
 import logging
+import os
 import socket
 import traceback
 from datetime import date
@@ -8,7 +9,7 @@ import pytest
 from tests.downloads.helpers import DEFAULT_SOURCES, build
 from wildfire_pipeline.config import ProviderSettings
 from wildfire_pipeline.cube.builders import check_access
-from wildfire_pipeline.downloads.keys import firms_key
+from wildfire_pipeline.downloads.keys import earthdata_strategy, firms_key, scrub
 from wildfire_pipeline.downloads.transfer import Link
 from wildfire_pipeline.errors import WildfireError
 
@@ -67,6 +68,15 @@ def test_a_key_with_a_stray_newline_works(downloading, providers, monkeypatch):
         monkeypatch.setenv(name, f"{value}\n")
     downloading(**SHORT).build(*KEYED)
     assert providers.requests
+
+
+def test_an_empty_token_does_not_hide_a_password(providers, monkeypatch, tmp_path):
+    monkeypatch.setenv("EARTHDATA_TOKEN", "")
+    (tmp_path / "netrc").write_text("machine urs.earthdata.nasa.gov login someone password dummy-password-1\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    assert earthdata_strategy() == "netrc"
+    assert "EARTHDATA_TOKEN" not in os.environ
+    assert scrub("sent dummy-password-1") == "sent ***"
 
 
 def test_settings_cannot_hold_a_key(downloading):

@@ -24,6 +24,7 @@ GAINS = (0.5, 2)
 class DownloadedFireBuilder(FireBuilder):
     def __init__(self, feed: FireFeed) -> None:
         self.feed = feed
+        self._months: dict[tuple[date, bool], dict[date, int]] = {}
         super().__init__(feed.region)
 
     def _find_coverage(self) -> None:
@@ -32,11 +33,14 @@ class DownloadedFireBuilder(FireBuilder):
         shift = self.region.utc_offset * HOUR
         self.spans = {path: ((s.first + shift).date(), (s.last + shift).date()) for path, s in self.listed.items()}
         self.first, self.last = self.feed.first_day, self.source.end or date.max
-        self._months: dict[tuple[date, bool], dict[date, int]] = {}
 
     def _survey(self, path: Path) -> FireFile:
-        """Only the standard product says which detections are static heat."""
-        return super()._survey(path) if self.listed[path].final else FireFile()
+        if self.listed[path].final:
+            return super()._survey(path)
+        # A near-real-time file is replaced as its day fills up, which must not unsettle the local day before.
+        return FireFile(
+            days={day.date(): digest(rows.to_csv(index=False)) for day, rows in self._read(path).groupby("day")}
+        )
 
     def _hours(self, utc_day: date, final_only: bool) -> int:
         key = month_of(utc_day), final_only

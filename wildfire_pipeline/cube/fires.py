@@ -38,6 +38,8 @@ class FireFile(BaseModel):
     bounds: Bounds | None = None
     years_nearby: list[int] = []
     static_spots: dict[int, date] = {}
+    # Where they are given, these fingerprints of each day's rows count instead of the file's own.
+    days: dict[date, int] | None = None
 
 
 def _spots(points: pd.DataFrame) -> pd.Series:
@@ -142,7 +144,9 @@ class FireBuilder(Builder):
         files: dict[date, list[int]] = {day: [] for day in days}
         for path, (first, last) in self.spans.items() if days else ():
             for day in files.keys() & day_range(max(first, days[0]), min(last, days[-1])):
-                files[day].append(self.inventory.fingerprints[path])
+                rows = self.inventory.surveys[path].days
+                if rows is None or day in rows:
+                    files[day].append(self.inventory.fingerprints[path] if rows is None else rows[day])
         maps = {day: self.cube["land_cover"].content(day) for day in self.land_cover_days}
         spots_known = self.static_spots.searchsorted(pd.to_datetime(days))
         return {
