@@ -30,6 +30,10 @@ class Lineage(BaseModel):
     # Fits that lost on validation, and cards that lost on later days.
     beaten: list[str] = []
 
+    def forget_challengers(self) -> None:
+        """What lost to one champion may beat the next."""
+        self.waiting, self.verdict, self.beaten = None, "", []
+
 
 def read_lineage(models: ModelStore) -> Lineage:
     stored = models.store.read(f"{models.folder}/champion.json")
@@ -87,7 +91,8 @@ def pin(models: ModelStore, meaning: str, name: str | None = None) -> str:
     with changing_lineage(models) as lineage:
         if not lineage.reigns or lineage.reigns[-1].version != card.version:
             lineage.reigns.append(Reign(version=card.version, reason="pinned", explainer=explainer_of(models, card)))
-        lineage.pinned, lineage.waiting, lineage.verdict = True, None, ""
+        lineage.pinned = True
+        lineage.forget_challengers()
     return card.version
 
 
@@ -103,5 +108,6 @@ def roll_back(models: ModelStore, meaning: str) -> str:
             raise WildfireError(f"{models.region.name} has no earlier champion. Name a model with `wildfire pin`.")
         lineage.reigns.pop()
         _require_meaning(models.card(lineage.reigns[-1].version), meaning)
-        lineage.pinned, lineage.waiting, lineage.verdict = True, None, ""
+        lineage.pinned = True
+        lineage.forget_challengers()
     return lineage.reigns[-1].version

@@ -27,7 +27,7 @@ class Ensemble(Training):
         listed = self.region.settings.models_of("occurrence")
         families = families_to_train(listed) if self.family in listed else FAMILIES
         trainers = (Trainer(self.region, family, self.table) for family in families if family != self.family)
-        return [card for trainer in trainers if trainer.is_current() and (card := trainer.chosen_card())]
+        return [card for trainer in trainers if (card := trainer.chosen_card())]
 
     def recipe(self) -> object:
         return [card.held_out.version for card in self.members]
@@ -65,6 +65,9 @@ class Ensemble(Training):
         )
 
     def fit_everything(self, card: ModelCard) -> Fit:
+        for family in card.settings:
+            if not Trainer(self.region, family, self.table).is_current():
+                raise WildfireError(f"{family} has not seen the newest days. Train it before the ensemble.")
         fits = [(card.settings[c.family], c.latest) for c in self.members if c.latest and c.family in card.settings]
         return self._join(self.splits.everything, fits, card.selection.calibration)
 

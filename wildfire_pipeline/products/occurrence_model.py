@@ -48,6 +48,7 @@ class Trainer(Training):
         self.sampling = "study" if published else self.settings.sampling
         # A baseline cut short by a budget would be a weakened one.
         self.budget = Budget(seconds=math.inf) if published else self.settings.budget
+        self.device = "cpu" if published else region.config.settings.executor.device
         self.jobs = f"jobs/{region.name}/occurrence/{family}"
 
     def recipe(self) -> object:
@@ -80,7 +81,7 @@ class Trainer(Training):
             name=name,
             settings=settings,
             seed=self.region.settings.seed,
-            device=self.region.config.settings.executor.device,
+            device=self.device,
             seconds=None if steps or math.isinf(self.budget.seconds) else self.budget.seconds,
             steps=steps or None,
             directions={feature: roles.direction(feature) for feature in samples["training"].features},

@@ -65,7 +65,7 @@ class Succession:
         lineage.reigns.append(
             Reign(version=card.version, reason=reason, judged_through=judged_through, explainer=explainer)
         )
-        lineage.waiting = None
+        lineage.forget_challengers()
         self._say(lineage, f"{card.version} is the champion: {reason}")
 
     def _challenge(self, lineage: Lineage, challenger: ModelCard) -> None:
