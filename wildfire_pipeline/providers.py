@@ -73,7 +73,7 @@ PROVIDERS = {
 
 # Runs at once, by source. The Climate Data Store's own limit is kept job by job, so weather leaves room for daily
 # runs beside backfills that wait in its queue.
-POOL_LIMITS = {"weather": 4, "fires": 2, **dict.fromkeys(("terrain", *_LAND, "population"), 2)}
+POOL_LIMITS = {"weather": 4, "fires": 3, **dict.fromkeys(("terrain", *_LAND, "population"), 2)}
 
 
 def providers_of(source: str) -> list[str]:

@@ -26,7 +26,7 @@ def distinct_values(group):
     return np.unique(list(group.read(NAMES, [DAY]).values())).tolist()
 
 
-@pytest.mark.parametrize("writes_before_failure", range(5))
+@pytest.mark.parametrize("writes_before_failure", range(1, 6))
 def test_an_interrupted_rewrite_is_whole_or_missing(group, monkeypatch, writes_before_failure):
     write(group, 1)
     allowed, real = iter(range(writes_before_failure)), Store.write

@@ -19,6 +19,8 @@ from wildfire_pipeline.variables import VARIABLES
 CODEC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE, typesize=4)
 numcodecs.blosc.use_threads = False  # Threads order Blosc's blocks differently from run to run.
 LOCKS_PER_GROUP = 64
+# In place of a stamp, it tells readers to wait for the writer rather than take the day for missing.
+REWRITING = bytes(24)
 
 
 class Status(IntEnum):
@@ -70,7 +72,7 @@ class Group:
 
     def variables(self) -> list[str]:
         names = set(self.store.names(self.prefix))
-        return [name for name in VARIABLES if name in names and self._listed(name)]
+        return [name for name in VARIABLES if name in names and len(self.store.names(f"{self.prefix}/{name}")) > 1]
 
     def status(self, day: date) -> Status:
         stored = self.store.read(self._status_key(day))
@@ -78,7 +80,7 @@ class Group:
 
     def stamp(self, day: date) -> Stamp | None:
         stored = self.store.read(self._stamp_key(day))
-        return Stamp(*struct.unpack("<3Q", stored)) if stored and len(stored) == 24 else None
+        return Stamp(*struct.unpack("<3Q", stored)) if stored and len(stored) == 24 and stored != REWRITING else None
 
     def content(self, day: date) -> int:
         stamp = self.stamp(day)
@@ -111,10 +113,12 @@ class Group:
     def remove(self, day: date) -> None:
         with self._lock(day):
             self._clear(day)
+            self.store.delete(self._stamp_key(day))
 
     def _clear(self, day: date, keep: Iterable[str] = ()) -> None:
         # The stamp goes first and comes back last, so a killed write is always built again.
-        self.store.delete(self._stamp_key(day))
+        if self.stamp(day):
+            self.store.write(self._stamp_key(day), REWRITING)
         self.store.delete(self._status_key(day))
         self.store.delete(self._attachment_key(day))
         for name in (set(self.store.names(self.prefix)) & VARIABLES.keys()) - set(keep):
@@ -127,12 +131,10 @@ class Group:
         def chunks() -> list[bytes | None]:
             return [self.store.read(key) for key in keys] if self.status(day) else [None] * len(keys)
 
-        before = self.stamp(day)
+        before = self.store.read(self._stamp_key(day))
         found = chunks()
-        if before and self.stamp(day) == before:
+        if before != REWRITING and self.store.read(self._stamp_key(day)) == before:
             return found
-        if before is None and not self.status(day):
-            return [None] * len(keys)
         with self._lock(day):  # A writer got in between: wait for it.
             return chunks()
 
