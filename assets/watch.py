@@ -128,10 +128,15 @@ def _note_run(instance: dg.DagsterInstance, run: dg.DagsterRun, region: str, ala
     events = [entry.get_dagster_event() for entry in entries]
     task, now = run.tags.get(TASK_TAG, ""), datetime.now(UTC)
     failures = {event.step_key: _cause(event) for event in events if event.is_step_failure}
-    succeeded = {event.step_key for event in events if event.is_step_success}
-    if run.status == dg.DagsterRunStatus.FAILURE and not failures:
+    checks = [event.asset_check_evaluation_data for event in events if event.event_type == kinds.ASSET_CHECK_EVALUATION]
+    # A model family that fails beside others fails only its check, so that the run can go on.
+    for check in (check for check in checks if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR):
+        problem = check.metadata.get("problem")
+        failures[check.asset_key.to_user_string()] = str(problem.value) if problem else f"see {check.check_name}."
+    succeeded = {event.step_key for event in events if event.is_step_success} - set(failures)
+    if run.status == dg.DagsterRunStatus.FAILURE and not any(event.is_step_failure for event in events):
         selected = {key.to_user_string() for key in run.asset_selection or ()}
-        failures = dict.fromkeys(selected - succeeded, "the run stopped before it was done.")
+        failures |= dict.fromkeys(selected - succeeded, "the run stopped before it was done.")
     for asset, cause in failures.items():
         cursor.failing.setdefault(f"{region}: {asset} runs", {})[task] = now
         alarms.sound(f"{region}: {asset} runs", f"{region}: {asset} failed in run {run.run_id[:8]}: {cause}")
@@ -144,14 +149,11 @@ def _note_run(instance: dg.DagsterInstance, run: dg.DagsterRun, region: str, ala
             cursor.failing[subject] = still
         else:
             alarms.clear(subject)
-    for event in events:
-        if event.event_type == kinds.ASSET_CHECK_EVALUATION and event.step_key == "occurrence_verification":
-            check = event.asset_check_evaluation_data
-            subject = f"{region}: forecast skill"
-            if check.passed:
-                alarms.clear(subject)
-            else:
-                alarms.sound(subject, f"{subject} has fallen. {check.description or ''}".strip())
+    for check in (check for check in checks if check.check_name == "skill_holds"):
+        if check.passed:
+            alarms.clear(f"{region}: forecast skill")
+        else:
+            alarms.sound(f"{region}: forecast skill", str(check.description))
 
 
 def _cause(event: dg.DagsterEvent) -> str:

@@ -144,3 +144,17 @@ def test_status_in_every_form(trained_copy, clock, capsys):
     clock.move_to(at(TODAY + timedelta(3), 8))
     assert not print_status(load_config(trained_copy.configure(end=None).config), as_json=False, as_prometheus=True)
     assert 'wildfire_asset_days_late{region="here",asset="occurrence_forecast"} 3\n' in capsys.readouterr().out
+
+
+def test_a_failed_retraining_is_told_and_the_champion_serves_on(live, clock, inbox):
+    deliver(live, TODAY - timedelta(1))
+    automation = Automation(live.configure(retrain_days=1), clock)
+    automation.settle()
+    live.config.write_text('executor = { device = "cuda" }\n' + live.config.read_text())
+    clock.shift(timedelta(days=1))
+    deliver(live, TODAY)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        automation.settle()
+    assert [line for line in inbox.take() if "occurrence_xgboost failed" in line and "CUDA" in line]
+    assert published_days(live.region)[-1] == TODAY + timedelta(1)

@@ -34,14 +34,14 @@ def run_region(region: Region, first: date | None, last: date | None) -> None:
         lock.acquire()
     with Launcher(region.config, region.name) as launcher:
         launcher.callback(lock.release)
-        _build_cubes(region, launcher)
-        if "occurrence" not in region.settings.products:
-            return
-        _train(region, launcher)
-        days = _forecast(region, launcher, first, last)
+        late_layers = _build_layers(region, launcher)
+        _build_days(region, launcher)
+        if "occurrence" in region.settings.products:
+            train_occurrence(region, lambda asset: _launch(launcher, asset))
+            _print_results(region, _forecast(region, launcher, first, last))
     if not launcher.launched:
         log.info("%s: everything was up to date", region.name)
-    _print_results(region, days)
+    raise_problems(late_layers)
 
 
 def _check_range(region: Region, first: date | None, last: date | None) -> None:
@@ -67,25 +67,30 @@ def _launch(launcher: Launcher, asset: str) -> None:
     launcher.materialize(asset)
 
 
-def _build_cubes(region: Region, launcher: Launcher) -> None:
+def _build_layers(region: Region, launcher: Launcher) -> list[str]:
+    """Returns the failures that the forecast can outlast: downloads of layers newer than some that are built."""
+    problems = []
+    for name, source in region.settings.sources.enabled().items():
+        if name in LAYER_SOURCES and (due := days_to_build(region, name)):
+            built = Cube(region)[name].days()
+            try:
+                _launch(launcher, f"{name}_cube")
+            except WildfireError as error:
+                if source.files or not built or due[0] <= built[0]:
+                    raise
+                problems.append(f"{error} The forecast used the last good {name}.")
+    return problems
+
+
+def _build_days(region: Region, launcher: Launcher) -> None:
     """Weather comes last, as it may queue for days: a refusal by any other provider shows before that."""
-    enabled = region.settings.sources.enabled()
-    for source in (name for name in (*LAYER_SOURCES, "fires", "weather") if name in enabled):
-        days = days_to_build(region, source)
-        if source in LAYER_SOURCES:
-            if days:
-                _launch(launcher, f"{source}_cube")
-            continue
-        first = region.settings.fires_start if source == "fires" else region.settings.start
-        _launch_days(region, launcher, f"{source}_cube", [day for day in days if day >= first])
+    for source, first in (("fires", region.settings.fires_start), ("weather", region.settings.start)):
+        due = [day for day in days_to_build(region, source) if day >= first]
+        _launch_days(region, launcher, f"{source}_cube", due)
         builder = builder_for(region, source)
         raise_problems(builder.problems)
         if missing := set(day_range(first, region.last_day)) - set(builder.group.days()):
             log.warning("%s: the %s source does not give %s", region.name, source, describe_days(missing))
-
-
-def _train(region: Region, launcher: Launcher) -> None:
-    train_occurrence(region, lambda asset: _launch(launcher, asset))
 
 
 def _forecast(region: Region, launcher: Launcher, first: date | None, last: date | None) -> list[date]:
