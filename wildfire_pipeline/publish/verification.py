@@ -102,7 +102,8 @@ def _warning(region: Region, kind: str, recent: dict[str, Any]) -> str | None:
     expected_fires = recent["mean_probability"] * recent["fires"] / (recent["fire_rate"] or np.inf)
     if precision is None or skill is None or max(recent["fires"], expected_fires) < FEWEST_FIRES:
         return None
-    if precision >= LEAST_PRECISION_OVER_CLIMATOLOGY * usual and skill >= LEAST_BRIER_SKILL:
+    # One month's average precision is noisy, so it counts only if the Brier score agrees.
+    if skill >= (LEAST_BRIER_SKILL if precision >= LEAST_PRECISION_OVER_CLIMATOLOGY * usual else 0):
         return None
     return (
         f"{region.title}: {kind} forecasts for {recent['days']} fell behind climatology, with average precision "
