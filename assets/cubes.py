@@ -36,9 +36,7 @@ def sources_in_use(config: Config) -> dict[str, set[str]]:
     used: dict[str, set[str]] = {"weather": set(), "fires": set()}
     for region in config.settings.regions.values():
         for name, source in region.sources.enabled().items():
-            used.setdefault(name, set()).add(source.provider)
-            if name == "weather" and not source.files:
-                used[name].add("ecmwf_open_data")
+            used.setdefault(name, set()).update(source.providers)
     return used
 
 
@@ -97,8 +95,7 @@ def _daily_cube(context: dg.AssetExecutionContext, project: Project) -> Iterator
             summaries[name], details = _describe(region, source, outcome)
             report.add(region, days, outcome.built, outcome.missing, details)
             outcome.raise_problems()
-    yield from report.events()
-    yield from [*_check_values(summaries), report.completeness()]
+    yield from report.events(*_check_values(summaries))
 
 
 def _describe(region: "Region", source: str, outcome: "Outcome") -> tuple[list["Summary"], Metadata]:

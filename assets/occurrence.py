@@ -182,7 +182,6 @@ def occurrence_forecast(context: dg.AssetExecutionContext, project: Project) -> 
                 write_report(region)
             report.add(region, days, current, sorted(set(due) - set(current)), details)
     yield from report.events()
-    yield report.completeness()
 
 
 def occurrence_verification(context: dg.AssetExecutionContext, project: Project) -> dg.MaterializeResult:

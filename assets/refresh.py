@@ -83,6 +83,8 @@ def _tick(
     from wildfire_pipeline.region import load_region
 
     region = load_region(name, config)
+    if _first_backfill_under_way(context, region):
+        return []
     records = context.instance.get_run_records(dg.RunsFilter(tags={REGION_TAG: name}, statuses=UNFINISHED))
     running = {record.dagster_run.tags[TASK_TAG] for record in records}
     due = _cube_tasks(region)
@@ -140,7 +142,7 @@ def _product_tasks(context: dg.SensorEvaluationContext, region: "Region", cursor
         return []
     training, forecaster = Task("training", training_assets(region.settings)), forecaster_if_trained(region)
     if forecaster is None:
-        return [training] * (history_is_built(region.config, region.name) and not _others_at_work(context))
+        return [training] * history_is_built(region.config, region.name)
     if forecasts := _daily_tasks(region, "occurrence_forecast", forecast_days_due(forecaster)):
         return forecasts
     cursor.trained_on = cursor.trained_on or region.today
@@ -155,8 +157,13 @@ def _product_tasks(context: dg.SensorEvaluationContext, region: "Region", cursor
     return []
 
 
-def _others_at_work(context: dg.SensorEvaluationContext) -> bool:
-    """A backfill or `wildfire run` that is under way will train the first model itself."""
+def _first_backfill_under_way(context: dg.SensorEvaluationContext, region: "Region") -> bool:
+    """Until a region has a forecast, there is none to keep fresh, and no cause to do a backfill's work twice."""
+    from wildfire_pipeline.operations.due import forecaster_if_trained
+    from wildfire_pipeline.publish.rasters import published_days
+
+    if "occurrence" not in region.settings.products or (forecaster_if_trained(region) and published_days(region)):
+        return False
     runs = context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
     backfills = context.instance.get_backfills(limit=20)
     return any(REGION_TAG not in run.tags for run in runs) or any(b.status.value == "REQUESTED" for b in backfills)

@@ -62,17 +62,14 @@ class DayReport:
             self.missing[region.name] = missing
             self.context.log.warning(f"{region.name}: the inputs do not give {describe_days(missing)}")
 
-    def events(self) -> Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.MaterializeResult]:
+    def events(self, *checks: dg.AssetCheckResult) -> Iterator[object]:
         """Only built days are marked, except in a backfill that would otherwise wait for the others for ever."""
-        if not self.problems and (not self.missing or self._backfill_goes_on()):
-            for key, metadata in self.details.items():
-                self.context.add_asset_metadata(metadata, partition_key=key)
+        whole = not self.problems and (not self.missing or self._backfill_goes_on())
+        if whole:
             yield dg.MaterializeResult(metadata=self.shared)
-            # The asset's overview shows its latest event, which would otherwise be any one of the days.
-            for key, metadata in self.details.items():
-                yield dg.AssetObservation(self.context.asset_key, partition=key, metadata=metadata)
-            return
-        for key in self.done:
+        yield from (*checks, self._completeness())
+        # The asset's overview shows its latest event, so each region's newest day comes last.
+        for key in [*(key for key in self.done if not whole and key not in self.details), *self.details]:
             metadata = self.shared | self.details.get(key, {})
             yield dg.AssetMaterialization(self.context.asset_key, partition=key, metadata=metadata)
         if self.problems:
@@ -85,10 +82,10 @@ class DayReport:
         own = self.context.asset_key.to_user_string()
         return own.endswith("_cube") and any(not name.endswith("_cube") for name in selected)
 
-    def completeness(self) -> dg.AssetCheckResult:
+    def _completeness(self) -> dg.AssetCheckResult:
         return dg.AssetCheckResult(
             check_name="no_missing_days",
-            passed=not self.missing,
+            passed=not (self.missing or self.problems),
             severity=dg.AssetCheckSeverity.WARN,
             metadata={region: describe_days(days) for region, days in self.missing.items()},
         )

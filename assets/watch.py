@@ -132,7 +132,8 @@ def _note_run(instance: dg.DagsterInstance, run: dg.DagsterRun, region: str, ala
     # A model family that fails beside others fails only its check, so that the run can go on.
     for check in (check for check in checks if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR):
         problem = check.metadata.get("problem")
-        failures[check.asset_key.to_user_string()] = str(problem.value) if problem else f"see {check.check_name}."
+        cause = str(problem.value) if problem else f"see {check.check_name}."
+        failures.setdefault(check.asset_key.to_user_string(), cause)
     succeeded = {event.step_key for event in events if event.is_step_success} - set(failures)
     if run.status == dg.DagsterRunStatus.FAILURE and not any(event.is_step_failure for event in events):
         selected = {key.to_user_string() for key in run.asset_selection or ()}

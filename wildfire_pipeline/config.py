@@ -44,6 +44,11 @@ class Source(Section):
     files: Annotated[tuple[str, ...], OneOrMore] = ()
     date_format: str | None = None
 
+    @property
+    def providers(self) -> list[str]:
+        """Downloaded ERA5-Land is carried on by ECMWF's forecasts."""
+        return [self.provider] + ["ecmwf_open_data"] * (self.provider.startswith("era5_land") and not self.files)
+
 
 class TableSource(Source):
     columns: dict[str, str] = {}

@@ -76,3 +76,11 @@ def test_a_killed_commands_run_is_failed_by_the_next(launcher):
     launcher.instance.add_run(orphan)
     with Launcher(launcher.config, NAME) as later:
         assert later.instance.get_run_by_id(orphan.run_id).status == dg.DagsterRunStatus.FAILURE
+
+
+@pytest.mark.parametrize("last", [date(2020, 1, 3), LAST])
+def test_the_latest_event_has_the_preview(launcher, last):
+    launcher.materialize("weather_cube", FIRST, last)
+    latest = launcher.instance.get_latest_materialization_event(dg.AssetKey("weather_cube")).asset_materialization
+    assert latest.partition == f"2020-01-03|{NAME}"
+    assert "data:image/png" in latest.metadata["preview"].value and "t2m_mean" in latest.metadata["ranges"].value

@@ -4,6 +4,7 @@ import pytest
 
 from wildfire_pipeline import WildfireError
 from wildfire_pipeline.cli.run import run_region
+from wildfire_pipeline.publish.report import report_path, write_report
 
 
 def test_run_downloads_once_and_outlasts_a_late_layer(downloading, providers, clock):
@@ -28,3 +29,13 @@ def test_a_missing_key_stops_the_run_before_any_request(downloading, providers, 
     with pytest.raises(WildfireError, match="Set CDSAPI_KEY"):
         run_region(downloading().region, None, None)
     assert providers.requests == []
+
+
+def test_the_report_names_what_stands_in_and_credits_it(downloading):
+    project = downloading(
+        sources={"evapotranspiration": {}}, start=date(2020, 12, 1), end=date(2021, 1, 31), simulated=False
+    )
+    project.build("evapotranspiration")
+    write_report(project.region)
+    page = report_path(project.region).read_text()
+    assert "MOD16A2GF stands in" in page and "ECMWF open data" in page

@@ -5,9 +5,8 @@ import math
 
 import numpy as np
 import shapely
-from matplotlib import colormaps
 from matplotlib.collections import LineCollection
-from matplotlib.colors import BoundaryNorm, Normalize
+from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -18,6 +17,13 @@ from wildfire_pipeline.variables import LAND_COVER_CLASSES, SOURCE_GRIDS, VARIAB
 # The same on every day, so that maps can be compared.
 PROBABILITY_BREAKS = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 1)
 MOST_PIXELS_ACROSS = 700
+# In the order of the classes: green forests, tan open land, red towns and blue water.
+LAND_COVER_COLOURS = ListedColormap(
+    [
+        *("#0b4d1c", "#1b7837", "#5aae61", "#8fd175", "#3d8b4f", "#a67c3d", "#d9bf8c", "#b5b84a", "#e8dc6b"),
+        *("#cfe8a0", "#4fc3c7", "#f0a030", "#c51b1b", "#f6c98a", "#f2f2ff", "#bdbdbd", "#2166ac"),
+    ]
+)
 
 
 def stretch_of(region: Region) -> float:
@@ -27,7 +33,14 @@ def stretch_of(region: Region) -> float:
 
 
 def _draw(
-    region: Region, grid: str, values: np.ndarray, title: str, label: str, colours: str, norm: Normalize, dpi: int
+    region: Region,
+    grid: str,
+    values: np.ndarray,
+    title: str,
+    label: str,
+    colours: str | Colormap,
+    norm: Normalize,
+    dpi: int,
 ) -> Figure:
     west, south, east, north = region.grid(grid).boundingbox
     stretch = stretch_of(region)
@@ -35,7 +48,7 @@ def _draw(
     figure = Figure(figsize=(7, height + 1), dpi=dpi, layout="compressed")
     axes, skip = figure.subplots(), max(1, max(values.shape) // MOST_PIXELS_ACROSS)
     image = axes.imshow(
-        values[::skip, ::skip], colormaps[colours], norm, extent=(west, east, south, north), interpolation="nearest"
+        values[::skip, ::skip], colours, norm, extent=(west, east, south, north), interpolation="nearest"
     )
     outline = shapely.get_parts(region.boundary.simplify((east - west) / 2000).boundary)
     axes.add_collection(LineCollection([shapely.get_coordinates(ring) for ring in outline], colors="0.2", lw=0.8))
@@ -63,12 +76,11 @@ def forecast_picture(region: Region, forecast: Forecast, dpi: int = 120) -> byte
 def field_picture(region: Region, name: str, values: np.ndarray, when: str) -> bytes:
     variable = VARIABLES[name]
     grid = SOURCE_GRIDS[variable.source]
-    norm = Normalize(0.5, 20.5) if variable.categorical else Normalize()
-    colours = "tab20" if variable.categorical else "viridis"
+    norm = Normalize(0.5, LAND_COVER_COLOURS.N + 0.5) if variable.categorical else Normalize()
+    colours = LAND_COVER_COLOURS if variable.categorical else "viridis"
     shown = np.where(region.mask(grid), values, np.nan)
     label = "" if variable.unit == "1" else variable.unit
     figure = _draw(region, grid, shown, f"{variable.long_name}{when}", label, colours, norm, dpi=70)
     if variable.categorical:
         figure.axes[1].set_yticks(list(LAND_COVER_CLASSES), list(LAND_COVER_CLASSES.values()), fontsize=8)
-        figure.axes[1].set_ylim(0.5, len(LAND_COVER_CLASSES) + 0.5)
     return png(figure)

@@ -33,8 +33,8 @@ def published_days(region: Region) -> list[date]:
 def credits(region: Region) -> list[str]:
     if region.settings.simulated:
         return ["All inputs are simulated"]
-    providers = (PROVIDERS[source.provider] for source in region.settings.sources.enabled().values())
-    return list(dict.fromkeys(provider.credit for provider in providers if provider.credit))
+    names = (name for source in region.settings.sources.enabled().values() for name in source.providers)
+    return list(dict.fromkeys(PROVIDERS[name].credit for name in names if PROVIDERS[name].credit))
 
 
 def write_forecast(region: Region, forecast: Forecast) -> None:

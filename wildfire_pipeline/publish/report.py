@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from wildfire_pipeline.cube.builders import source_notes
 from wildfire_pipeline.products.occurrence import read_scores
 from wildfire_pipeline.publish import score_tables
 from wildfire_pipeline.publish.charts import charts
@@ -41,6 +42,7 @@ def write_report(region: Region) -> None:
         scores=scores,
         tables=score_tables,
         verification=read_verification(region),
+        notes=source_notes(region),
         credits=credits(region),
     )
     if picture:
