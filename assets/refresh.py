@@ -13,6 +13,7 @@ from wildfire_pipeline.days import DAY
 from wildfire_pipeline.store import digest
 from wildfire_pipeline.variables import LAYER_SOURCES
 
+from .commands import UNFINISHED
 from .occurrence import training_assets
 from .partitions import range_tags, run_ranges
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from wildfire_pipeline.region import Region
 
 REGION_TAG, TASK_TAG = "wildfire/refresh", "wildfire/task"
-UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 NEWEST_DAYS, EARLIER = 14, ", earlier days"
 TICK_SECONDS = 20
 REST_WHEN_IDLE = timedelta(minutes=2)

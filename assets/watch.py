@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from wildfire_pipeline.config import Config
 from wildfire_pipeline.store import Store, digest
 
+from .commands import fail_abandoned_runs
 from .partitions import regions_of_run
 from .refresh import LONGEST_RETRY, TASK_TAG, dagster_name
 from .reporting import Metadata, table
@@ -68,7 +69,9 @@ def watch_sensor(config: Config) -> dg.SensorDefinition:
         from wildfire_pipeline.operations.freshness import region_freshness
 
         cursor, events = Cursor.model_validate_json(context.cursor or "{}"), []
-        with open_alarms(Store(config.resolve(config.settings.store))) as alarms:
+        store = Store(config.resolve(config.settings.store))
+        fail_abandoned_runs(context.instance, store)
+        with open_alarms(store) as alarms:
             for region in config.settings.regions:
                 found = region_freshness(config, region)
                 _note_freshness(alarms, region, found)

@@ -233,7 +233,7 @@ class ProviderSettings(Section):
 
 
 class Settings(Section):
-    store: str = "store"
+    store: str = Field("store", min_length=1)
     providers: ProviderSettings = ProviderSettings()
     executor: ExecutorSettings = ExecutorSettings()
     regions: dict[str, RegionSettings] = {}

@@ -3,10 +3,11 @@ from datetime import date
 import dagster as dg
 import pytest
 from wildfire_assets.catalog import build_definitions
+from wildfire_assets.commands import COMMAND_TAG, fail_abandoned_runs
 
 from tests.projects import NAME
 from wildfire_pipeline import WildfireError
-from wildfire_pipeline.cli.instance import REGION_TAG, Launcher
+from wildfire_pipeline.cli.instance import Launcher
 from wildfire_pipeline.config import load_config
 
 FIRST, LAST = date(2020, 1, 1), date(2020, 1, 5)
@@ -72,7 +73,7 @@ def test_one_run_serves_several_regions_and_one_failure_spares_the_rest(project,
 
 
 def test_a_killed_commands_run_is_failed_by_the_next(launcher):
-    orphan = dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags={REGION_TAG: NAME})
+    orphan = dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags={COMMAND_TAG: NAME})
     launcher.instance.add_run(orphan)
     with Launcher(launcher.config, NAME) as later:
         assert later.instance.get_run_by_id(orphan.run_id).status == dg.DagsterRunStatus.FAILURE
@@ -84,3 +85,16 @@ def test_the_latest_event_has_the_preview(launcher, last):
     latest = launcher.instance.get_latest_materialization_event(dg.AssetKey("weather_cube")).asset_materialization
     assert latest.partition == f"2020-01-03|{NAME}"
     assert "data:image/png" in latest.metadata["preview"].value and "t2m_mean" in latest.metadata["ranges"].value
+
+
+def test_the_daemon_fails_a_commands_run_only_once_the_command_is_gone(project, launcher):
+    run, store = (
+        dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags={COMMAND_TAG: NAME}),
+        project.region.store,
+    )
+    launcher.instance.add_run(run)
+    with store.lock(f"run/{NAME}"):
+        fail_abandoned_runs(launcher.instance, store)
+    assert launcher.instance.get_run_by_id(run.run_id).status == dg.DagsterRunStatus.STARTED
+    fail_abandoned_runs(launcher.instance, store)
+    assert launcher.instance.get_run_by_id(run.run_id).status == dg.DagsterRunStatus.FAILURE

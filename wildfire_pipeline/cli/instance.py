@@ -17,7 +17,6 @@ from wildfire_pipeline.errors import WildfireError
 if TYPE_CHECKING:
     import dagster as dg
 
-REGION_TAG = "wildfire/command_line_region"
 NO_LOG_FILES = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
@@ -53,14 +52,12 @@ class Launcher(ExitStack):
     @cached_property
     def instance(self) -> "dg.DagsterInstance":
         import dagster as dg
+        from wildfire_assets.commands import fail_runs_of_command
 
         home = prepare_environment(self.config)
         instance = dg.DagsterInstance.local_temp(str(home), overrides={"compute_logs": NO_LOG_FILES})
         self.enter_context(instance)
-        # The caller holds the region's lock, so an unfinished run of this command is one that was killed.
-        unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-        for run in instance.get_runs(dg.RunsFilter(tags={REGION_TAG: self.region}, statuses=unfinished)):
-            instance.report_run_failed(run, "The `wildfire run` that started this run was stopped.")
+        fail_runs_of_command(instance, self.region)
         instance.all_asset_keys()  # Creates the event log.
         self.enter_context(event_log_held_open(home))
         return instance
@@ -73,10 +70,11 @@ class Launcher(ExitStack):
 
     def materialize(self, asset: str, first: date | None = None, last: date | None = None) -> None:
         import dagster as dg
+        from wildfire_assets.commands import COMMAND_TAG
         from wildfire_assets.partitions import range_tags
 
         self.launched = True
-        tags = {REGION_TAG: self.region} | (range_tags(self.region, first, last) if first and last else {})
+        tags = {COMMAND_TAG: self.region} | (range_tags(self.region, first, last) if first and last else {})
         try:
             with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
                 self.definitions.resolve_implicit_global_asset_job_def().execute_in_process(

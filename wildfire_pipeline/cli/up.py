@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from wildfire_pipeline.cli.instance import REGION_TAG, event_log_held_open, prepare_environment
+from wildfire_pipeline.cli.instance import event_log_held_open, prepare_environment
 from wildfire_pipeline.config import Config
 from wildfire_pipeline.errors import BadFile, WildfireError
 from wildfire_pipeline.operations.alarms import check_notification_urls
@@ -45,7 +45,7 @@ def serve(config: Config, port: int) -> None:
 
 def _prepare_instance() -> None:
     import dagster as dg
-    from wildfire_assets.refresh import UNFINISHED
+    from wildfire_assets.commands import COMMAND_TAG, UNFINISHED
 
     with dg.DagsterInstance.get() as instance:
         # A limit that was changed in the UI stays as it is.
@@ -55,7 +55,7 @@ def _prepare_instance() -> None:
                 instance.event_log_storage.set_concurrency_slots(pool, limit)
         # These died with the last code server, and would hold their region and their slots for ever.
         for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
-            if run.status != dg.DagsterRunStatus.QUEUED and REGION_TAG not in run.tags:
+            if run.status != dg.DagsterRunStatus.QUEUED and COMMAND_TAG not in run.tags:
                 instance.report_run_failed(run, "`wildfire up` was stopped while this run was under way.")
 
 
