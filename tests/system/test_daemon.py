@@ -18,7 +18,9 @@ def clock():
 def test_todays_forecast_appears_with_no_command_given(downloading, providers):
     now = datetime.now(UTC)
     # An offset at which it is about noon, so that yesterday's data is out and the day does not turn.
-    project = downloading(start=date(now.year - 3, 9, 1), utc_offset=12 - now.hour, patience={"timeout_seconds": 30})
+    project = downloading(
+        start=date((now - timedelta(days=1)).year - 3, 9, 1), utc_offset=12 - now.hour, patience={"timeout_seconds": 30}
+    )
     with time_machine.travel(time.time() - timedelta(days=2).total_seconds()):
         project.build()
         project.train()
