@@ -19,7 +19,7 @@ def digest(*parts: object) -> int:
 
 
 class Store:
-    # A cube is tens of thousands of small files, and pathlib would double the cost of each.
+    # A cube is tens of thousands of small files, so paths on the hot route stay plain strings.
     def __init__(self, root: Path) -> None:
         self.root = root
 

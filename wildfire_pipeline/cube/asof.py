@@ -71,7 +71,7 @@ class Past:
 
 
 def running_total(values: np.ndarray, dtype: type) -> np.ndarray:
-    """Row i is the sum of the rows before i. Adding whole rows is several times faster than `cumsum` down axis 0."""
+    """Row i is the sum of the rows before i. Adding whole rows reads memory in order, unlike `cumsum` down axis 0."""
     totals: np.ndarray = np.zeros((len(values) + 1, *values.shape[1:]), dtype)
     for row, value in enumerate(values):
         np.add(totals[row], value, out=totals[row + 1])

@@ -19,7 +19,7 @@ from wildfire_pipeline.region import Region
 from wildfire_pipeline.work import WORKERS, Progress, log
 
 COMPRESSOR = BloscCodec(cname="lz4", clevel=5, shuffle="shuffle")
-# Dense fields were measured to compress to between a third and three quarters.
+# Interpolated fields compress poorly, so an export is refused only where even this share would not fit.
 LEAST_COMPRESSED_SHARE = 0.3
 
 
@@ -62,7 +62,7 @@ def _write(dense: xr.Dataset, path: Path) -> Any:
         return dense.to_netcdf(path, encoding=encoding, compute=False)
     with warnings.catch_warnings(action="ignore"):  # Consolidated metadata is an extension in Zarr v3.
         encoding = {name: {"compressors": [COMPRESSOR]} for name in dense.data_vars}
-        # Looking for all-fill chunks takes longer than compressing them.
+        # Spares Zarr a search of every chunk for values that are not fill.
         return dense.to_zarr(path, encoding=encoding, write_empty_chunks=True, compute=False)
 
 

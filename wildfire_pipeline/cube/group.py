@@ -15,7 +15,7 @@ from wildfire_pipeline.errors import WildfireError
 from wildfire_pipeline.store import Store, digest
 from wildfire_pipeline.variables import VARIABLES
 
-# A chunk is one whole field, so it is encoded here directly: Zarr's own machinery costs ten times the compression.
+# A chunk is one whole field, so it is encoded here directly, without Zarr's overhead on each of thousands.
 CODEC = numcodecs.Blosc("zstd", 1, numcodecs.Blosc.SHUFFLE, typesize=4)
 numcodecs.blosc.use_threads = False  # Threads order Blosc's blocks differently from run to run.
 LOCKS_PER_GROUP = 64

@@ -78,7 +78,7 @@ def _hdf_granule(file: SD, path: Path) -> Granule:
     height, width = box.shape
 
     def read(layer: str, position: int, rows: slice, columns: slice) -> np.ndarray:
-        # Whole rows decompress in one call, several times faster than a window of them.
+        # Whole rows are contiguous in the compressed stream, and a window of them is not.
         first, last, _ = rows.indices(height)
         return np.asarray(file.select(layer).get((first, 0), (last - first, width)))[:, columns]
 
