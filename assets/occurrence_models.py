@@ -10,6 +10,7 @@ from wildfire_pipeline.config import RegionSettings
 from wildfire_pipeline.product_settings import PATCH_FAMILIES, families_to_train
 
 from .executor import GpuExecutor
+from .partitions import backfilled_assets
 from .project import Project
 from .reporting import Metadata
 
@@ -38,9 +39,7 @@ def needs_tensors(settings: RegionSettings) -> bool:
 
 
 def _leads_to_champion(context: dg.AssetExecutionContext) -> bool:
-    backfill_id = context.run.tags.get("dagster/backfill")
-    backfill = context.instance.get_backfill(backfill_id) if backfill_id else None
-    selected = (backfill and backfill.asset_selection) or context.run.asset_selection
+    selected = backfilled_assets(context) or context.run.asset_selection
     return not selected or dg.AssetKey(CHAMPION) in selected
 
 

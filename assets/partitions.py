@@ -86,3 +86,10 @@ def regions_of_run(run: dg.DagsterRun, config: Config) -> list[str]:
     keys = (run.tags.get(tag) or run.tags.get("dagster/partition", "") for tag in (RANGE_START, RANGE_END))
     first, last = (key.rpartition("|")[2] for key in keys)
     return [region for region in sorted(config.settings.regions) if first <= region <= last]
+
+
+def backfilled_assets(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
+    """All that the run's backfill builds, over all its runs. Empty outside a backfill."""
+    backfill_id = context.run.tags.get("dagster/backfill")
+    backfill = context.instance.get_backfill(backfill_id) if backfill_id else None
+    return set(backfill.asset_selection or ()) if backfill else set()

@@ -11,7 +11,7 @@ import dagster as dg
 
 from wildfire_pipeline.days import describe_days
 
-from .partitions import partition_key
+from .partitions import backfilled_assets, partition_key
 
 if TYPE_CHECKING:
     from wildfire_pipeline.region import Region
@@ -76,9 +76,7 @@ class DayReport:
             raise dg.Failure("\n".join(self.problems), allow_retries=False)
 
     def _backfill_goes_on(self) -> bool:
-        backfill_id = self.context.run.tags.get("dagster/backfill")
-        backfill = self.context.instance.get_backfill(backfill_id) if backfill_id else None
-        selected = {key.to_user_string() for key in (backfill.asset_selection or ())} if backfill else set()
+        selected = {key.to_user_string() for key in backfilled_assets(self.context)}
         own = self.context.asset_key.to_user_string()
         return own.endswith("_cube") and any(not name.endswith("_cube") for name in selected)
 
